@@ -1,0 +1,3 @@
+package main
+
+func lspBenchmarks() []benchmark { return nil }

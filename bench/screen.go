@@ -1,0 +1,3 @@
+package main
+
+func screenBenchmarks() []benchmark { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func suiteBenchmarks() []benchmark { return nil }
