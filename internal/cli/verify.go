@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/internal/fault"
+	"github.com/procwit/procwit/internal/report"
+)
+
+// A verification is what verify found out about one file.
+type verification struct {
+	Path string `json:"path"`
+	capture.Integrity
+	Error *fault.Description `json:"error,omitempty"`
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify CAPTURE...",
+		Short: "Check that captures are whole and unchanged",
+		Long: `Check each capture against the digest that seals it.
+
+Exits 0 if all are whole, 1 if one is torn, altered or from a run that was cut
+short, and 2 if one is not a capture.`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completeCaptures,
+		RunE:              func(_ *cobra.Command, paths []string) error { return a.verify(paths) },
+	}
+}
+
+func (a *app) verify(paths []string) error {
+	var results []verification
+	var worst exitCode
+	for _, path := range paths {
+		result := verification{Path: path}
+		var err error
+		result.Integrity, err = a.integrity(path)
+		switch {
+		case err != nil && len(paths) == 1:
+			return err
+		case err != nil:
+			result.Error, worst = new(fault.Describe(err)), exitUsage
+		case !result.Complete:
+			worst = max(worst, exitFailed)
+		}
+		if results = append(results, result); !a.json {
+			a.printVerification(result)
+		}
+	}
+	if a.json {
+		if err := a.printJSON(struct {
+			Whole    bool           `json:"whole"`
+			Captures []verification `json:"captures"`
+		}{worst == 0, results}); err != nil {
+			return err
+		}
+	}
+	if worst != 0 {
+		return worst
+	}
+	return nil
+}
+
+func (a *app) integrity(path string) (capture.Integrity, error) {
+	var facts capture.Facts
+	integrity, err := a.replay(path, &facts)
+	if err == nil && facts.Header.Mode == capture.ModeCast && !integrity.Sealed {
+		err = fault.New(fault.Input, "cannot verify %s: it is an asciicast, which has no digest", path).Cure("Give a .pwcap file.")
+	}
+	return integrity, err
+}
+
+func (a *app) printVerification(v verification) {
+	style, path := report.NewStyle(a.stdout), report.Safe(v.Path)
+	switch {
+	case v.Error != nil:
+		a.printError(*v.Error)
+	case v.Complete:
+		fmt.Fprintf(a.stdout, "%s: %s %s\n", path, style.Green("whole"), style.Dim(v.ID))
+	case v.Altered:
+		fmt.Fprintf(a.stdout, "%s: %s: %s\n", path, style.Red("altered"), report.Safe(v.Problem))
+	default:
+		fmt.Fprintf(a.stdout, "%s: %s: %s\n", path, style.Red("incomplete"), report.Safe(v.Problem))
+	}
+}
