@@ -3,8 +3,10 @@ package authority
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -28,18 +30,41 @@ type Entry struct {
 	Grant  string   `json:"grant,omitempty"`
 	Card   string   `json:"card,omitempty"`
 	Reason string   `json:"reason,omitempty"`
-	// Reference, Detail and Remedy explain a failure of which a client of the
-	// daemon was told only the reference.
+	Detail string   `json:"detail,omitempty"`
+	// Reference is all that a client of the daemon was told of a failure, which
+	// Detail, Category and Remedy explain.
 	Reference string `json:"reference,omitempty"`
-	Detail    string `json:"detail,omitempty"`
+	Category  string `json:"category,omitempty"`
 	Remedy    string `json:"remedy,omitempty"`
 }
 
-func (a *Authority) auditPath() string { return filepath.Join(a.options.StateDir, "audit.jsonl") }
+func auditPath(stateDir string) string { return filepath.Join(stateDir, "audit.jsonl") }
+
+// repeats remembers the entries of the current minute.
+type repeats struct {
+	mu    sync.Mutex
+	since time.Time
+	seen  map[string]bool
+}
+
+func (r *repeats) isRepeat(entry Entry, now time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.seen == nil || now.Sub(r.since).Abs() > time.Minute {
+		r.since, r.seen = now, map[string]bool{}
+	}
+	key := fmt.Sprint(entry)
+	defer func() { r.seen[key] = true }()
+	return r.seen[key]
+}
 
 // Record adds an entry to the audit log, if the log can be written. A read-only
 // home, as in many containers, must not stop what the user has allowed.
 func (a *Authority) Record(entry Entry) {
+	// Every language query is a decision, and thousands of them would push all else out of the log.
+	if entry.Capability == LSP && entry.Event == "allowed" && a.repeats.isRepeat(entry, a.now()) {
+		return
+	}
 	entry.Time = a.now().UTC()
 	line, err := json.Marshal(entry)
 	if err != nil || os.MkdirAll(a.options.StateDir, 0o700) != nil {
@@ -50,7 +75,7 @@ func (a *Authority) Record(entry Entry) {
 		return
 	}
 	defer lock.Close()
-	path := a.auditPath()
+	path := auditPath(a.options.StateDir)
 	if info, err := os.Lstat(path); err == nil && info.Size()+int64(len(line)) >= maxAuditBytes {
 		_ = os.Rename(path, path+".1")
 	}
@@ -62,10 +87,11 @@ func (a *Authority) Record(entry Entry) {
 	_, _ = file.Write(append(line, '\n'))
 }
 
-// Log returns the audit log, oldest first. Lines that a full disk tore are left out.
-func (a *Authority) Log() ([]Entry, error) {
+// ReadLog returns the audit log in stateDir, oldest first. Lines that a full
+// disk tore are left out. It works even while the policy is unusable.
+func ReadLog(stateDir string) ([]Entry, error) {
 	entries := []Entry{}
-	for _, path := range []string{a.auditPath() + ".1", a.auditPath()} {
+	for _, path := range []string{auditPath(stateDir) + ".1", auditPath(stateDir)} {
 		content, err := os.ReadFile(path)
 		if err != nil && !absent(err) {
 			return nil, failed("cannot read the audit log: %w", err).cured("Make it readable, or move it away.")

@@ -29,6 +29,7 @@ type Authority struct {
 	allow   Extras
 	store   *store
 	person  *Connection // whoever ran the command
+	repeats repeats
 
 	reloading sync.Mutex
 	policy    atomic.Pointer[policy]

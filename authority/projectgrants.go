@@ -130,7 +130,7 @@ func (a *Authority) Status(dir string) (Status, error) {
 		Ceilings:    append([]Ceiling{}, a.policy.Load().ceilings...),
 		Grants:      append([]Grant{}, reject(grants, func(grant Grant) bool { return !grant.isFor(&question{project: found}) })...),
 		Store:       a.store.file.path,
-		AuditLog:    a.auditPath(),
+		AuditLog:    auditPath(a.options.StateDir),
 		Hidden:      a.findGuarded().all,
 	}, err
 }

@@ -15,9 +15,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/procwit/procwit/authority"
+	"github.com/procwit/procwit/internal/fault"
 )
 
-func (a *app) authorityCommands() []*cobra.Command { return nil }
+func (a *app) authorityCommands() []*cobra.Command {
+	return []*cobra.Command{a.policyCommand()}
+}
 
 // addAllowFlag adds --allow, whose values go to openAuthority.
 func addAllowFlag(command *cobra.Command) *[]string {
@@ -86,6 +89,32 @@ func oneLine(text string) string {
 		return strconv.Quote(text)
 	}
 	return text
+}
+
+func addYesFlag(command *cobra.Command) *bool {
+	return command.Flags().BoolP("yes", "y", false, "do not ask for confirmation")
+}
+
+// confirm returns nil only if a person at the terminal says yes to what show prints.
+func (a *app) confirm(question string, show func()) error {
+	if !a.canAsk() {
+		return fault.New(fault.Usage, "this needs confirmation, and there is no terminal to ask on").Cure("Run it at a terminal, or add --yes.")
+	}
+	show()
+	reply, err := a.prompt(question + " [y/N] ")
+	if err == nil && reply != "y" && reply != "yes" {
+		return fault.New(fault.Permission, "not confirmed, so nothing has changed").Cure("Run it again and answer y to go ahead.")
+	}
+	return err
+}
+
+// printResult prints result under --json, and otherwise one line of text.
+func (a *app) printResult(result any, format string, args ...any) error {
+	if a.json {
+		return a.printJSON(result)
+	}
+	_, err := fmt.Fprintf(a.stdout, format+"\n", args...)
+	return err
 }
 
 // prompt returns the reply in lower case. The end of input is an empty reply.
