@@ -101,7 +101,7 @@ func (t *Terminal) eraseInDisplay(which int) {
 
 func (t *Terminal) clearScreen() {
 	if t.transcribing() {
-		t.transcribeScreen()
+		t.transcribeScreen(Newline)
 		t.OnLine(Line{End: Cleared})
 	} else if t.AltScreen() && t.OnFrame != nil && !t.showsNothing() {
 		t.beforeClear = t.Lines()

@@ -31,7 +31,7 @@ type Ending uint8
 const (
 	Newline      Ending = iota
 	Continued           // the line is longer than [MaxLine], and the next piece goes on with it
-	Unterminated        // the output ended, or the screen was cleared, before a newline
+	Unterminated        // the output ended before a newline
 	Cleared             // not a line: it has no text, and marks where the screen was cleared
 )
 
@@ -72,9 +72,12 @@ func writeVisible(out *strings.Builder, text, reserved string) {
 	}
 }
 
+const spanBytes = 64
+
 type lineBuilder struct {
 	Line
-	notes []note
+	notes      []note
+	styleBytes int // about what Spans take
 }
 
 // style gives the text from start on a style.
@@ -87,6 +90,7 @@ func (b *lineBuilder) style(start int, style Style) {
 		return
 	}
 	b.Spans = append(b.Spans, Span{start, len(b.Text), style})
+	b.styleBytes += spanBytes + len(style.Link)
 }
 
 // appendCell appends what a cell shows: nothing for the right half of a wide character.

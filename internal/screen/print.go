@@ -2,6 +2,7 @@ package screen
 
 import (
 	"slices"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/clipperhouse/displaywidth"
@@ -20,14 +21,31 @@ var lineDrawingSet = [...]rune{
 // wcwidth, its neighbours and the locale make no difference.
 func RuneWidth(r rune) int {
 	switch {
-	case r >= 0x4e00 && r <= 0x9fff, r >= 0x1f3fb && r <= 0x1f3ff: // ideographs, skin tones
+	case r >= 0x1f3fb && r <= 0x1f3ff: // skin tones
 		return 2
-	case r >= 0x2500 && r <= 0x259f, r == 0xad, r >= 0x1f1e6 && r <= 0x1f1ff: // boxes, soft hyphen, halves of flags
+	case r > del && r < 0xa0:
+		return 0
+	case r == 0xad, r >= 0x1f1e6 && r <= 0x1f1ff: // the soft hyphen, halves of flags
 		return 1
-	case r >= 0x1160 && r <= 0x11ff: // the vowels and final consonants of a Hangul syllable
+	case r >= 0x1160 && r <= 0x11ff, r >= 0xd7b0 && r <= 0xd7ff: // the vowels and final consonants of a Hangul syllable
 		return 0
 	}
 	return displaywidth.Options{}.Rune(r)
+}
+
+// widths holds RuneWidth plus 1 for the characters of the first plane that have been met.
+var widths [1 << 16]atomic.Uint32
+
+func cachedWidth(r rune) int {
+	if int(r) >= len(widths) {
+		return RuneWidth(r)
+	}
+	known := widths[r].Load()
+	if known == 0 {
+		known = uint32(RuneWidth(r)) + 1
+		widths[r].Store(known)
+	}
+	return int(known) - 1
 }
 
 // printASCII prints from the start of p, which is printable ASCII, as far as
@@ -81,6 +99,10 @@ func (t *Terminal) printed(r *row, end int) {
 // printUTF8 prints p up to its next ASCII byte, and returns the rest.
 func (t *Terminal) printUTF8(p []byte) []byte {
 	for len(p) > 0 && p[0] >= utf8.RuneSelf {
+		if n := t.printFitting(p); n > 0 {
+			p = p[n:]
+			continue
+		}
 		r, size := utf8.DecodeRune(p)
 		switch {
 		case size > 1:
@@ -94,6 +116,40 @@ func (t *Terminal) printUTF8(p []byte) []byte {
 		p = p[size:]
 	}
 	return p
+}
+
+// printFitting is a short cut for the leading characters of p that are not ASCII,
+// have a width and fit in the row. It returns how many bytes they take.
+func (t *Terminal) printFitting(p []byte) int {
+	if t.insert {
+		return 0
+	}
+	var r *row
+	n, x, pen := 0, t.x, t.pen
+	for n < len(p) && p[n] >= utf8.RuneSelf {
+		char, size := utf8.DecodeRune(p[n:])
+		width := cachedWidth(char)
+		if size == 1 || width == 0 || x+width > t.cols {
+			break
+		}
+		if r == nil {
+			r = t.rowToPrintOn()
+		}
+		place(r.cells[x:x+width], pen, uint32(char))
+		n, x, t.last = n+size, x+width, char
+	}
+	if r != nil {
+		t.printed(r, x)
+	}
+	return n
+}
+
+// place writes a character in its one or two cells.
+func place(cells []cell, pen cell, char uint32) {
+	if len(cells) == 2 {
+		cells[1], char = cell{tailFlag, pen.extra, pen.look}, char|wideFlag
+	}
+	cells[0] = cell{char, pen.extra, pen.look}
 }
 
 // completeCharacter continues the character that the last write ended in.
@@ -138,13 +194,7 @@ func (t *Terminal) put(char uint32, width int) {
 		t.insertBlanks(width)
 	}
 	r := t.rowToPrintOn()
-	cells, pen := r.cells[t.x:t.x+width], t.pen
-	if width == 2 {
-		pen.char, char = tailFlag, char|wideFlag
-		cells[1] = pen
-	}
-	pen.char = char
-	cells[0] = pen
+	place(r.cells[t.x:t.x+width], t.pen, char)
 	t.printed(r, t.x+width)
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// MaxLine is the length in bytes after which a line is given in pieces.
+// MaxLine is the size in bytes, styles included, after which a line is given in pieces.
 const MaxLine = 256 << 10
 
 // A note is something that a program did beside drawing, such as setting the
@@ -55,7 +55,7 @@ func (t *Terminal) Flush() {
 	t.printPartial()
 	t.giveFrame()
 	if t.OnLine != nil {
-		t.transcribeScreen()
+		t.transcribeScreen(Unterminated)
 	}
 }
 
@@ -69,7 +69,8 @@ func (b *buffer) usedRows() int {
 }
 
 // transcribeScreen gives the main screen down to the cursor or the last text.
-func (t *Terminal) transcribeScreen() {
+// atCursor is the ending of a last line that the cursor is still on.
+func (t *Terminal) transcribeScreen(atCursor Ending) {
 	y := t.y
 	if t.AltScreen() {
 		y = min(t.main.saved.y, t.rows-1)
@@ -78,12 +79,12 @@ func (t *Terminal) transcribeScreen() {
 	for i, r := range rows {
 		end := Newline
 		if i == len(rows)-1 && i == y {
-			end = Unterminated
+			end = atCursor
 		}
 		t.transcribe(r, end)
 	}
 	if len(t.pending.Text) > 0 {
-		t.giveLine(Unterminated)
+		t.giveLine(atCursor)
 	}
 }
 
@@ -117,7 +118,7 @@ func (t *Terminal) transcribe(r *row, end Ending) {
 	}
 	if !r.wrapped {
 		t.giveLine(end)
-	} else if len(b.Text) >= MaxLine {
+	} else if len(b.Text)+b.styleBytes >= MaxLine {
 		t.giveLine(Continued)
 	}
 }
@@ -146,7 +147,7 @@ func (t *Terminal) giveLine(end Ending) {
 	}
 	b.End = end
 	t.OnLine(b.Line)
-	b.Text, b.Spans, b.notes = b.Text[:0], b.Spans[:0], b.notes[:0]
+	b.Text, b.Spans, b.notes, b.styleBytes = b.Text[:0], b.Spans[:0], b.notes[:0], 0
 }
 
 // giveFrame gives the alternate screen. Many programs clear it as they leave,
