@@ -43,6 +43,9 @@ func Open(options Options) (*Authority, error) {
 	options.SystemPolicy = cmp.Or(options.SystemPolicy, SystemPolicy)
 	options.ConfigDir = cmp.Or(options.ConfigDir, ConfigDir())
 	options.StateDir = cmp.Or(options.StateDir, StateDir())
+	if !filepath.IsAbs(options.ConfigDir) || !filepath.IsAbs(options.StateDir) {
+		return nil, badInput("the authority's folders are not absolute paths").cured("Make Options.ConfigDir and Options.StateDir absolute.")
+	}
 	if options.Now == nil {
 		options.Now = time.Now
 	}
@@ -79,37 +82,31 @@ func (a *Authority) findGuarded() *guarded {
 // Authorize returns a permit if one grant covers the whole request. If none does
 // it asks, where [Options].Ask is set, and otherwise returns a [*Refusal].
 func (a *Authority) Authorize(request Request) (*Permit, error) {
-	permit, err := a.person.Authorize(request)
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Reason != OutsideCeiling && a.options.Ask != nil {
-		return a.ask(request, refusal)
+	if a.options.Ask == nil {
+		return a.person.Authorize(request)
 	}
-	return permit, err
-}
-
-func (a *Authority) ask(request Request, refusal *Refusal) (*Permit, error) {
+	// One at a time: an answer may settle the next request, and a Once grant must go to the request that asked.
 	a.asking.Lock()
 	defer a.asking.Unlock()
-	asked := refusal.GrantCommand()
-	if a.declined[asked] {
-		return nil, refusal
+	permit, err := a.person.Authorize(request)
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok || refusal.Reason == OutsideCeiling || a.declined[refusal.GrantCommand()] {
+		return permit, err
 	}
-	// While this request waited its turn, the answer to another may have settled it.
-	if decision, err := a.Explain(request); err == nil && decision.Refusal != nil {
-		card, err := a.person.Card(request)
-		if err != nil {
-			return nil, err
-		}
-		answer, err := a.options.Ask(card)
-		if err == nil {
-			err = a.person.Answer(card.ID, card.Fingerprint, answer)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if answer == Deny {
-			a.declined[asked] = true
-			return nil, refusal
-		}
+	card, err := a.person.Card(request)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := a.options.Ask(card)
+	if err == nil {
+		err = a.person.Answer(card.ID, card.Fingerprint, answer)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if answer == Deny {
+		a.declined[refusal.GrantCommand()] = true
+		return nil, refusal
 	}
 	return a.person.Authorize(request)
 }

@@ -1,12 +1,12 @@
 package authority
 
 import (
-	"cmp"
 	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -71,38 +71,38 @@ type guarded struct {
 }
 
 func findGuarded(stateDir, configDir string) *guarded {
-	g := new(guarded)
-	add := func(list *[]string, canonicalDir, rest string) {
-		// What cannot be resolved cannot be opened either.
-		if path, err := resolve(canonicalDir, rest); err == nil {
-			*list = append(*list, path)
+	// This is on every run's path to its start, so each folder is resolved once.
+	dirs := map[string]string{"": "/"}
+	var canonical func(path string) string
+	canonical = func(path string) string {
+		resolved, known := dirs[path]
+		if !known {
+			slash := strings.LastIndexByte(path, '/')
+			parent := canonical(path[:slash])
+			var err error
+			if resolved, err = resolve(parent, path[slash+1:]); err != nil { // then nobody can open it
+				resolved = filepath.Join(parent, path[slash+1:])
+			}
+			dirs[path] = resolved
 		}
+		return resolved
 	}
-	add(&g.runtime, "/", RuntimeDir())
-	add(&g.runtime, "/", "/run/user/"+strconv.Itoa(os.Getuid())+"/procwit")
-	add(&g.own, "/", stateDir)
-	add(&g.own, "/", configDir)
-	var homes []string
-	add(&homes, "/", homeDir())
-	add(&homes, "/", accountHome())
-	for _, home := range slices.Compact(homes) {
-		add(&g.own, home, ".local/state/procwit")
-		add(&g.own, home, ".config/procwit")
-		for _, store := range CredentialStores() {
-			add(&g.all, home, store)
-		}
-	}
-	if config := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(config) {
-		var moved []string
-		add(&moved, "/", config)
-		for _, store := range CredentialStores() {
-			if Contains(".config", store) {
-				add(&g.all, cmp.Or(append(moved, config)...), store[len(".config"):])
+
+	g := &guarded{runtime: []string{canonical(RuntimeDir()), "/run/user/" + strconv.Itoa(os.Getuid()) + "/procwit"}}
+	g.own = append(g.own, canonical(stateDir), canonical(configDir))
+	stores, config := CredentialStores(), os.Getenv("XDG_CONFIG_HOME")
+	for _, home := range slices.Compact([]string{homeDir(), accountHome()}) {
+		g.own = append(g.own, canonical(home+"/.local/state/procwit"), canonical(home+"/.config/procwit"))
+		for _, store := range stores {
+			g.all = append(g.all, canonical(home+"/"+store))
+			if rest, ok := strings.CutPrefix(store, ".config/"); ok && filepath.IsAbs(config) {
+				g.all = append(g.all, canonical(config+"/"+rest))
 			}
 		}
 	}
 	g.own = sortedSet(g.own, g.runtime)
-	g.all = sortedSet(g.all, g.own)
+	// People disable a store by linking it to /dev/null, which every program needs.
+	g.all = sortedSet(slices.DeleteFunc(g.all, func(path string) bool { return path == os.DevNull }), g.own)
 	return g
 }
 

@@ -34,6 +34,8 @@ func absolute(path string) (string, error) {
 	switch {
 	case path == "":
 		return "", errors.New("it is empty")
+	case strings.ContainsRune(path, 0):
+		return "", errors.New("it holds a NUL")
 	case len(path) > maxPathBytes:
 		return "", syscall.ENAMETOOLONG
 	case filepath.IsAbs(path):
@@ -45,33 +47,33 @@ func absolute(path string) (string, error) {
 
 // resolve follows rest from the canonical folder at.
 func resolve(at, rest string) (string, error) {
+	var buffer [maxPathBytes]byte
 	for links := 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(at, name)
-		if name == "" || name == "." || name == ".." {
-			at = next
+		switch name {
+		case "", ".":
+			continue
+		case "..":
+			at = filepath.Dir(at)
 			continue
 		}
-		info, err := os.Lstat(next)
-		if err != nil && !absent(err) && !errors.Is(err, fs.ErrPermission) {
-			return "", errors.Unwrap(err)
-		}
-		if err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		next := strings.TrimSuffix(at, "/") + "/" + name
+		switch length, err := syscall.Readlink(next, buffer[:]); err { //nolint:errorlint // a bare errno
+		case nil:
+			if links++; links > maxLinks {
+				return "", syscall.ELOOP
+			}
+			if rest = string(buffer[:length]) + "/" + rest; rest[0] == '/' {
+				at = "/"
+			}
+		case syscall.EINVAL, syscall.ENOENT, syscall.ENOTDIR, syscall.EACCES: // no link that we could follow
 			at = next
-			continue
+		case syscall.EINTR:
+			rest = name + "/" + rest
+		default:
+			return "", err
 		}
-		if links++; links > maxLinks {
-			return "", syscall.ELOOP
-		}
-		target, err := os.Readlink(next)
-		if err != nil {
-			return "", errors.Unwrap(err)
-		}
-		if filepath.IsAbs(target) {
-			at = "/"
-		}
-		rest = target + "/" + rest
 	}
 	return at, nil
 }
@@ -151,8 +153,8 @@ func findProject(dir string) (project, error) {
 	}
 	shared := sharedFolders()
 	for at := start; !slices.Contains(shared, at); at = filepath.Dir(at) {
-		for _, mark := range [...]string{".git", ".hg", ".jj"} {
-			if _, err := os.Lstat(filepath.Join(at, mark)); err == nil {
+		for _, mark := range [...]string{"/.git", "/.hg", "/.jj"} {
+			if _, err := os.Lstat(at + mark); err == nil {
 				return project{root: at, repository: true}, nil
 			}
 		}

@@ -1,7 +1,6 @@
 package authority
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -14,7 +13,9 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -65,7 +66,11 @@ type policyParser struct {
 func parsePolicy(file trustedFile, source []byte) (ceiling Ceiling, grants []Grant, err error) {
 	ceiling = Ceiling{File: file.path, Network: External, Unconfined: true}
 	source, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), source)
-	parsed, err := parser.ParseBytes(bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")), 0)
+	tokens := lexer.Tokenize(strings.ReplaceAll(string(source), "\r\n", "\n"))
+	if line := tooDeep(tokens); line > 0 {
+		return ceiling, nil, file.unusable("line %d: it is nested too deeply", line).cured("Close the brackets, and keep to lists of plain values.")
+	}
+	parsed, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		err = fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
 	}
@@ -87,6 +92,25 @@ func parsePolicy(file trustedFile, source []byte) (ceiling Ceiling, grants []Gra
 		})
 	}
 	return ceiling, grants, p.err
+}
+
+// tooDeep returns the line where nesting passes what any policy needs, or 0.
+// The parser's time and memory grow with the square of the depth.
+func tooDeep(tokens token.Tokens) int {
+	const maxDepth, maxColumn = 16, 200
+	depth := 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth = max(0, depth-1)
+		}
+		if depth > maxDepth || (t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType) && t.Position.Column > maxColumn {
+			return t.Position.Line
+		}
+	}
+	return 0
 }
 
 func (p *policyParser) ceiling(node ast.Node, c *Ceiling) {

@@ -3,6 +3,7 @@ package authority
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -71,7 +72,12 @@ func (s *store) load() ([]Grant, error) {
 
 func (s *store) parse(source []byte) ([]Grant, error) {
 	var content storeContent
-	err := json.Unmarshal(source, &content)
+	decoder := json.NewDecoder(bytes.NewReader(source))
+	decoder.DisallowUnknownFields() // a mistyped "expires" must not mean never
+	err := decoder.Decode(&content)
+	if err == nil && decoder.More() {
+		err = errors.New("text follows the grants")
+	}
 	if content.Format > storeFormat {
 		return nil, s.file.unusable("it has format %d, and this procwit reads format %d", content.Format, storeFormat).cured("Upgrade procwit.")
 	}
