@@ -10,6 +10,7 @@ import (
 type Facts struct {
 	Header     Header
 	Executable Executable
+	Scenario   Scenario
 	Duration   time.Duration
 	// Ended is how the program ended, and nil until it has.
 	Ended       *Ended
@@ -81,6 +82,8 @@ func (f *Facts) Add(at time.Duration, event Event) error {
 		f.Header = e
 	case Executable:
 		f.Executable = e
+	case Scenario:
+		f.Scenario = e
 	case Output:
 		if e.Command == 0 {
 			f.OutputBytes += int64(len(e.Data))

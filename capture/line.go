@@ -91,6 +91,8 @@ func parseBody(kind string, body, scratch []byte) (Event, error) {
 		return parse[Notice](body)
 	case "resize":
 		return parse[Resize](body)
+	case "scenario":
+		return parse[Scenario](body)
 	case "seal":
 		return parse[seal](body)
 	case "signal":

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
 	"time"
 
@@ -121,6 +122,9 @@ func NewReader(name string, in io.Reader) (*Reader, error) {
 	return r, nil
 }
 
+// ErrDamaged says that a file begins as a capture, but has no whole first event.
+var ErrDamaged = errors.New("it is torn or damaged before its first event")
+
 var errTorn = errors.New("it ends in the middle of an event")
 
 func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
@@ -138,10 +142,12 @@ func (r *Reader) readHeader() (cure string, err error) {
 		switch err := r.lines.Err(); {
 		case errors.Is(err, zstd.ErrMagicMismatch):
 			return giveCapture, errors.New("it is not a capture")
-		case err == nil || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errTorn):
-			return "Copy it again from where it came, or record the run again.", errors.New("it is empty, or torn before its first event")
-		default:
+		case err == nil:
+			return giveCapture, errors.New("it is empty")
+		case errors.As(err, new(*fs.PathError)):
 			return giveCapture, err
+		default:
+			return "Copy it again from where it came, or record the run again.", ErrDamaged
 		}
 	}
 	// The number is read on its own, so that a later format is refused by name whatever else it changed.

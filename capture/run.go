@@ -105,6 +105,12 @@ type Executable struct {
 	SHA256 string `json:"sha256"`
 }
 
+// Scenario is the source of the scenario that was run. It comes at the end,
+// when it is known which of its lines were typed at a password prompt.
+type Scenario struct {
+	Source Text `json:"source"`
+}
+
 // A Step is a scenario step that has ended, well or badly.
 type Step struct {
 	Line int           `json:"line"`
@@ -155,6 +161,9 @@ func (Header) Kind() string { return "header" }
 
 // Kind implements [Event].
 func (Executable) Kind() string { return "executable" }
+
+// Kind implements [Event].
+func (Scenario) Kind() string { return "scenario" }
 
 // Kind implements [Event].
 func (Step) Kind() string { return "step" }

@@ -20,7 +20,7 @@ func New() Sampler { return new(Procfs) }
 type Procfs struct {
 	buffer []byte
 	// holders remembers who holds each listening socket, by inode, so that
-	// descriptors are scanned only for a new one. 0 stands for a stranger.
+	// descriptors are scanned only for a new one.
 	holders map[uint64]int
 }
 

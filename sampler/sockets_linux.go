@@ -85,6 +85,8 @@ func appendDump(sockets []Socket, fd int) ([]Socket, error) {
 	}
 }
 
+const stranger = -1
+
 // Listeners implements [Sampler].
 func (s *Procfs) Listeners(processes []Process) ([]Listener, error) {
 	sockets, err := Sockets(unix.IPPROTO_TCP)
@@ -95,14 +97,17 @@ func (s *Procfs) Listeners(processes []Process) ([]Listener, error) {
 	var listeners []Listener
 	holders := make(map[uint64]int, len(sockets))
 	for _, socket := range sockets {
-		pid, known := s.holders[socket.Inode]
-		if !known {
+		pid, seen := s.holders[socket.Inode]
+		if pid == 0 {
 			if held == nil {
 				held = s.heldSockets(processes)
 			}
-			pid = held[socket.Inode]
+			// Its holder may be younger than processes, so a socket gets a second look.
+			if pid = held[socket.Inode]; pid == 0 && seen {
+				pid = stranger
+			}
 		}
-		if holders[socket.Inode] = pid; pid != 0 {
+		if holders[socket.Inode] = pid; pid > 0 {
 			port := socket.Address.Port()
 			listeners = append(listeners, Listener{socket.Address, pid, s.wouldChoose(port) && !namesPort(processes, port)})
 		}

@@ -1,0 +1,9 @@
+package keeper
+
+import "golang.org/x/sys/unix"
+
+// The requests that read and write a terminal's modes.
+const (
+	GetTermios = unix.TCGETS
+	SetTermios = unix.TCSETS
+)
