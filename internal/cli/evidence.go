@@ -1,21 +1,59 @@
 package cli
 
 import (
+	"context"
+	"os"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/internal/fault"
 	"github.com/procwit/procwit/internal/report"
 )
 
 func (a *app) evidenceCommands() []*cobra.Command {
-	return []*cobra.Command{a.showCommand(), a.verifyCommand()}
+	return []*cobra.Command{a.showCommand(), a.verifyCommand(), a.exportCommand(), a.redactCommand()}
 }
 
 // replay gives sink the capture or asciicast at path, with progress if that takes a while.
-func (a *app) replay(path string, sink capture.Sink) (capture.Integrity, error) {
+func (a *app) replay(ctx context.Context, path string, sink capture.Sink) (capture.Integrity, error) {
 	progress := report.NewProgress(a.stderr)
 	defer progress.Finish()
-	return capture.Replay(report.ProgressSource(path, progress), sink)
+	return capture.Replay(until(ctx, report.ProgressSource(path, progress)), sink)
+}
+
+// until makes a source fail once ctx has ended.
+func until(ctx context.Context, source capture.Source) capture.Source {
+	return func() (capture.Events, error) {
+		events, err := source()
+		if err != nil {
+			return nil, err
+		}
+		return eventsUntil{events, ctx}, nil
+	}
+}
+
+type eventsUntil struct {
+	capture.Events
+	ctx context.Context
+}
+
+func (e eventsUntil) Next() (time.Duration, capture.Event, error) {
+	if e.ctx.Err() != nil {
+		return 0, nil, context.Cause(e.ctx)
+	}
+	return e.Events.Next()
+}
+
+func checkNotAnInput(output string, inputs ...string) error {
+	target, _ := os.Stat(output) // nil, and so the same as no file, if there is none
+	for _, input := range inputs {
+		if source, err := os.Stat(input); err == nil && os.SameFile(source, target) {
+			return fault.New(fault.Usage, "cannot write %s: it is the file being read", output).Cure("Name another file with -o.")
+		}
+	}
+	return nil
 }
 
 // warnIfIncomplete is for results that have no place of their own to say so.

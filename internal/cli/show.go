@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -29,7 +30,7 @@ changes, and any evidence that is missing. Also reads asciicast v2 and v3.`,
 			case raw:
 				return a.showRaw(args[0])
 			}
-			return a.show(args[0], screen)
+			return a.show(command.Context(), args[0], screen)
 		},
 	}
 	command.Flags().BoolVar(&screen, "screen", false, "print the final screen as text")
@@ -38,9 +39,9 @@ changes, and any evidence that is missing. Also reads asciicast v2 and v3.`,
 	return command
 }
 
-func (a *app) show(path string, onlyScreen bool) error {
+func (a *app) show(ctx context.Context, path string, onlyScreen bool) error {
 	loader := report.NewLoader()
-	integrity, err := a.replay(path, loader)
+	integrity, err := a.replay(ctx, path, loader)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -27,17 +29,17 @@ Exits 0 if all are whole, 1 if one is torn, altered or from a run that was cut
 short, and 2 if one is not a capture.`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeCaptures,
-		RunE:              func(_ *cobra.Command, paths []string) error { return a.verify(paths) },
+		RunE:              func(command *cobra.Command, paths []string) error { return a.verify(command.Context(), paths) },
 	}
 }
 
-func (a *app) verify(paths []string) error {
+func (a *app) verify(ctx context.Context, paths []string) error {
 	var results []verification
 	var worst exitCode
 	for _, path := range paths {
 		result := verification{Path: path}
 		var err error
-		result.Integrity, err = a.integrity(path)
+		result.Integrity, err = a.integrity(ctx, path)
 		switch {
 		case err != nil && len(paths) == 1:
 			return err
@@ -64,9 +66,12 @@ func (a *app) verify(paths []string) error {
 	return nil
 }
 
-func (a *app) integrity(path string) (capture.Integrity, error) {
+func (a *app) integrity(ctx context.Context, path string) (capture.Integrity, error) {
 	var facts capture.Facts
-	integrity, err := a.replay(path, &facts)
+	integrity, err := a.replay(ctx, path, &facts)
+	if errors.Is(err, capture.ErrDamaged) {
+		return capture.Integrity{Problem: capture.ErrDamaged.Error()}, nil
+	}
 	if err == nil && facts.Header.Mode == capture.ModeCast && !integrity.Sealed {
 		err = fault.New(fault.Input, "cannot verify %s: it is an asciicast, which has no digest", path).Cure("Give a .pwcap file.")
 	}
