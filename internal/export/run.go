@@ -290,6 +290,6 @@ header := recorded.Header
 	add("May write", header.Permit.Write...)
 	add("Environment", header.Env...)
 	add("Inherited", strings.Join(header.Inherited, " "))
-	add("Scenario", string(header.ScenarioPath), string(recorded.Scenario))
+	add("Scenario", string(header.ScenarioPath), string(recorded.Scenario.Source))
 	return facts
 }
