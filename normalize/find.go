@@ -3,6 +3,7 @@ package normalize
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"net/url"
 	"regexp"
 	"slices"
@@ -168,12 +169,6 @@ type finder struct {
 	pairs *[1 << 16]uint8
 }
 
-// The bits of an entry in pairs.
-const (
-	mayBegin = 1 << iota
-	mayWrap  // only if the line wraps here
-)
-
 func newFinder(secrets Secrets) *finder {
 	f := &finder{patterns: secrets.Patterns}
 	for _, spelling := range spellings(secrets.Values) {
@@ -189,13 +184,8 @@ func newFinder(secrets Secrets) *finder {
 		first := v[0].bytes
 		for second := range 256 {
 			kind, _ := fillerAt([]byte{byte(second)})
-			switch pair := &f.pairs[int(first[0])|second<<8]; {
-			case len(v) == 1 || len(first) > 1 || byte(second) == v[1].bytes[0]:
-				*pair |= mayBegin
-			case kind == padding && !v[1].afterBlank:
-				*pair |= mayWrap
-			case kind != noFiller:
-				*pair |= mayBegin
+			if len(v) == 1 || len(first) > 1 || kind != noFiller || byte(second) == v[1].bytes[0] {
+				f.pairs[int(first[0])|second<<8] = 1
 			}
 		}
 	}
@@ -233,9 +223,13 @@ func (f *finder) nextStart(text []byte, at int) int {
 		}
 		return len(text)
 	}
-	for at = nextPair(pairs, text, at); at+2 < len(text); at = nextPair(pairs, text, at+1) {
-		// The end of a word in prose is the common false start.
-		if pairs[binary.LittleEndian.Uint16(text[at:])] != mayWrap || text[at+2] <= ' ' || text[at+2] >= '|' {
+	for at = nextPair(pairs, text, at); at < len(text); at = nextPair(pairs, text, at+1) {
+		// The last letter of a word is the common false start.
+		next := at + 1
+		for next < min(len(text), at+maxGap) && (text[next] == ' ' || text[next] == '\r' || text[next] == '\n') {
+			next++
+		}
+		if next == len(text) || text[next] == text[at] || pairs[int(text[at])|int(text[next])<<8] != 0 {
 			break
 		}
 	}
@@ -246,9 +240,9 @@ func nextPair(pairs *[1 << 16]uint8, text []byte, at int) int {
 	pair := binary.LittleEndian.Uint16
 	for ; at+9 <= len(text); at += 8 {
 		t := text[at : at+9 : at+9]
-		if pairs[pair(t)]|pairs[pair(t[1:])]|pairs[pair(t[2:])]|pairs[pair(t[3:])]|
-			pairs[pair(t[4:])]|pairs[pair(t[5:])]|pairs[pair(t[6:])]|pairs[pair(t[7:])] != 0 {
-			break
+		if hits := pairs[pair(t)] | pairs[pair(t[1:])]<<1 | pairs[pair(t[2:])]<<2 | pairs[pair(t[3:])]<<3 |
+			pairs[pair(t[4:])]<<4 | pairs[pair(t[5:])]<<5 | pairs[pair(t[6:])]<<6 | pairs[pair(t[7:])]<<7; hits != 0 {
+			return at + bits.TrailingZeros8(hits)
 		}
 	}
 	for at+1 < len(text) && pairs[pair(text[at:])] == 0 {

@@ -152,10 +152,9 @@ func (s *stream) take(size int) []byte {
 			}
 		case utf8.RuneStart(s.text[at]):
 			out = append(out, MaskedCell...)
-			if s.text[at] >= utf8.RuneSelf {
-				if letter, _ := width.Lookup(s.text[at:]); letter.Kind() == width.EastAsianWide || letter.Kind() == width.EastAsianFullwidth {
-					out = append(out, MaskedCell...)
-				}
+			letter, _ := utf8.DecodeRune(s.text[at:])
+			if kind := width.LookupRune(letter).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+				out = append(out, MaskedCell...)
 			}
 		}
 	}
