@@ -115,7 +115,14 @@ func relations() []field[[]TextCheck] {
 }
 
 func checksForm() form[[]TextCheck] {
-	return lazy(func() form[[]TextCheck] { return fields(relations()...).short() })
+	return lazy(func() form[[]TextCheck] {
+		return fields(relations()...).short().where(func(checks []TextCheck) *Error {
+			if len(checks) == 0 {
+				return problem("nothing is checked").cure(`Give some text, or {equals: ""} to demand that there is none.`)
+			}
+			return nil
+		}).refined(func(s *schema) { s.MinItems, s.MinProperties = new(1), new(1) })
+	})
 }
 
 func (g *grammar) fileChecks() form[[]FileCheck] {

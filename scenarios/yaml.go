@@ -58,7 +58,8 @@ func needsEscape(r rune) bool {
 
 // parseYAML returns the only document of a clean source, with its aliases and merges resolved.
 func parseYAML(source []byte) (*node, *Error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(joinSurrogates(source)))
+	source, hidden := hideQuestionMarks(joinSurrogates(source))
+	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	var document, another node
 	err := decoder.Decode(&document)
 	if errors.Is(err, io.EOF) {
@@ -73,7 +74,7 @@ func parseYAML(source []byte) (*node, *Error) {
 	if err == nil && !isMissing(another.Content[0]) {
 		return nil, problem("a second YAML document begins").at(another.Line).cure("Put each scenario in a file of its own.")
 	}
-	r := resolver{anchors: map[*node]extent{}}
+	r := resolver{anchors: map[*node]extent{}, hidden: hidden}
 	if bytes.Contains(source, []byte("! ")) {
 		r.lines = bytes.Split(source, []byte("\n"))
 	}
@@ -96,6 +97,24 @@ func joinSurrogates(source []byte) []byte {
 	})
 }
 
+// hiddenMark is a private-use character that stands for "?" during parsing.
+const hiddenMark = "\U0010FFFD"
+
+// hideQuestionMarks lets {screen: Save?} and [curl, /a?b=c] through. YAML 1.2
+// allows them, but the parser ends unquoted text at any "?" inside brackets. Only a
+// "?" that begins a line, where it marks a key, is left for the parser to see.
+func hideQuestionMarks(source []byte) (_ []byte, hidden bool) {
+	if !bytes.Contains(source, []byte("?")) || bytes.Contains(source, []byte(hiddenMark)) || bytes.Contains(bytes.ToLower(source), []byte(`\u0010fffd`)) {
+		return source, false
+	}
+	out := make([]byte, 0, len(source))
+	for line := range bytes.Lines(source) {
+		rest, _ := bytes.CutPrefix(bytes.TrimLeft(line, " "), []byte("? "))
+		out = append(append(out, line[:len(line)-len(rest)]...), bytes.ReplaceAll(rest, []byte("?"), []byte(hiddenMark))...)
+	}
+	return out, true
+}
+
 func syntaxError(source []byte, err error) *Error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	line := 0
@@ -104,7 +123,7 @@ func syntaxError(source []byte, err error) *Error {
 		message = rest
 	}
 	return problem("not valid YAML: %s", message).at(firstBadLine(source, message, line)).
-		cure(`Indent with spaces, evenly. Quote text that holds ": " or " #", that begins with punctuation, or that is in [ ] or { } and holds any of , ? { } [ ].`)
+		cure(`Indent with spaces, evenly. Quote text that holds ": " or " #", that begins with punctuation, or that is in [ ] or { } and holds any of , { } [ ].`)
 }
 
 // firstBadLine finds the shortest run of whole lines that fails as the whole
@@ -134,6 +153,7 @@ func firstBadLine(source []byte, message string, hint int) int {
 type extent struct{ cost, height int }
 
 type resolver struct {
+	hidden  bool             // whether question marks have to be put back
 	anchors map[*node]extent // of those that are finished
 	lines   [][]byte         // only if a bare ! may occur
 }
@@ -153,6 +173,9 @@ func (r *resolver) resolve(place **node, depth int) (extent, *Error) {
 	}
 	if n.Kind == yaml.AliasNode {
 		return size, nil
+	}
+	if r.hidden {
+		n.Value = strings.ReplaceAll(n.Value, hiddenMark, "?")
 	}
 	if err := r.applyTag(n); err != nil {
 		return size, err.at(n.Line)

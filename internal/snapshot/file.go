@@ -48,7 +48,7 @@ func (s *scan) readFile(parent folder, path string, old, e *entry) (*capture.Tex
 		return nil, nil
 	}
 	text := buffer[:size]
-	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || mayHoldSecrets(relative(s.base, path), text) || s.content.Add(size) > s.limits.allContent {
+	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || MayHoldSecrets(relative(s.base, path), text) || s.content.Add(size) > s.limits.allContent {
 		return nil, nil
 	}
 	return new(capture.Text(text)), nil

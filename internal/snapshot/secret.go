@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// mayHoldSecrets picks the files that are recorded without their content.
-func mayHoldSecrets(file string, content []byte) bool {
+// MayHoldSecrets picks the files that are recorded without their content.
+func MayHoldSecrets(file string, content []byte) bool {
 	dir, name := path.Split(strings.ToLower(file))
 	for folder := range strings.SplitSeq(dir, "/") {
 		switch folder {

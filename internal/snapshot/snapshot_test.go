@@ -206,7 +206,7 @@ func TestSecretsAreKeptWithoutContent(t *testing.T) {
 		".env": "A=1", ".env.local": "A=1", "prod.env": "A=1", ".npmrc": "x", ".npmrc~": "x", "id_ed25519": "x", "tls.key": "x", "a.pem.bak": "x",
 		"x/.aws/config": "x", "credentials.json": "{}", "notes.txt": "-----BEGIN OPENSSH PRIVATE KEY-----\n",
 	} {
-		if !mayHoldSecrets(name, []byte(content)) {
+		if !MayHoldSecrets(name, []byte(content)) {
 			t.Errorf("%s would keep its content", name)
 		}
 	}
