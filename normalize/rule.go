@@ -1,0 +1,129 @@
+package normalize
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/internal/fault"
+)
+
+// A Rule makes all text of one form match, whatever its value.
+type Rule struct {
+	// Name is that of a built-in rule, or else the regular expression.
+	Name string
+	// Kind is what a match stands for.
+	Kind    Kind
+	pattern *regexp.Regexp
+}
+
+const (
+	clock   = `\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d)?(?: (?:UTC|GMT|[A-Z]{1,2}[SD]?T)\b)?`
+	weekday = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +)?`
+	month   = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
+	date    = `(?:\d{4}[-/]\d\d[-/]\d\d|\d{1,2}[-/ ]` + month + `[-/ ]\d{4}|` + month + ` +\d{1,2}(?:,? \d{4})?)`
+	epoch   = `(?:1[5-9]|2[01])\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b`
+
+	timestamp = `\b(?:` + weekday + date + `(?:[T :]` + clock + `(?: \d{4}\b(?: [+-]\d{4})?)?)?|` + clock + `|` + epoch + `)`
+	duration  = `\b(?:\d+(?:[.,]\d+)?(?: ?(?:(?:nano|micro|milli)?seconds?|secs?|minutes?|mins?|hours?|[nuµμm]?s)|[mh]))+\b`
+	uuid      = `(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`
+	address   = `\b0x[0-9a-fA-F]{6,16}\b`
+)
+
+// RuleNames lists the built-in rules.
+func RuleNames() []string { return []string{"timestamps", "durations", "uuids", "addresses"} }
+
+// NewRule compiles a rule.
+func NewRule(rule capture.Rule) (Rule, error) {
+	var kind Kind
+	var pattern string
+	switch rule.Name {
+	case "timestamps":
+		kind, pattern = "timestamp", timestamp
+	case "durations":
+		kind, pattern = "duration", duration
+	case "uuids":
+		kind, pattern = "uuid", uuid
+	case "addresses":
+		kind, pattern = "address", address
+	case "":
+		kind, pattern = Kind(cmp.Or(strings.Map(nameLetter, rule.As), "match")), rule.Match
+	default:
+		return Rule{}, fault.New(fault.Input, "there is no normalization rule %q", rule.Name).
+			Cure("Use %s, or a regular expression such as 'build [0-9a-f]{7}'.", strings.Join(RuleNames(), ", "))
+	}
+	compiled, err := regexp.Compile(pattern)
+	if err != nil {
+		return Rule{}, fault.New(fault.Input, "cannot use the rule %q: %w", pattern, err).
+			Cure("Write it in RE2 syntax, with a backslash before a character that stands for itself.")
+	}
+	return Rule{Name: cmp.Or(rule.Name, pattern), Kind: kind, pattern: compiled}, nil
+}
+
+func nameLetter(r rune) rune {
+	if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' {
+		return r
+	}
+	return '-'
+}
+
+// NewRules compiles each distinct rule.
+func NewRules(rules []capture.Rule) ([]Rule, error) {
+	var compiled []Rule
+	for i, rule := range rules {
+		if slices.Contains(rules[:i], rule) {
+			continue
+		}
+		next, err := NewRule(rule)
+		if err != nil {
+			return nil, err
+		}
+		compiled = append(compiled, next)
+	}
+	return compiled, nil
+}
+
+// Replace puts with in place of each match in line.
+func (r Rule) Replace(line, with string) string {
+	return replace(line, appendRuleTokens(nil, line, []Rule{r}), func(Token) string { return with })
+}
+
+func appendRuleTokens(tokens []Token, line string, rules []Rule) []Token {
+	if len(rules) == 0 {
+		return tokens
+	}
+	visible, places := withoutMarks(line)
+	for _, rule := range rules {
+		for _, match := range rule.pattern.FindAllStringIndex(visible, -1) {
+			start, end := match[0], match[1]
+			if start == end {
+				continue
+			}
+			if places != nil {
+				start, end = places[start], places[end-1]+1
+			}
+			tokens = append(tokens, Token{Start: start, End: end, Kind: rule.Kind})
+		}
+	}
+	return tokens
+}
+
+// withoutMarks also returns where each byte that it kept was, or nil if it kept all.
+func withoutMarks(line string) (string, []int) {
+	if !strings.Contains(line, "‹") {
+		return line, nil
+	}
+	visible, places := make([]byte, 0, len(line)), make([]int, 0, len(line))
+	for rest := line; rest != ""; {
+		text, marked, _ := strings.Cut(rest, "‹")
+		for i := range len(text) {
+			places = append(places, len(line)-len(rest)+i)
+		}
+		visible = append(visible, text...)
+		_, rest, _ = strings.Cut(marked, "›")
+	}
+	return string(visible), places
+}
