@@ -61,8 +61,8 @@ func (r *repeats) isRepeat(entry Entry, now time.Time) bool {
 // Record adds an entry to the audit log, if the log can be written. A read-only
 // home, as in many containers, must not stop what the user has allowed.
 func (a *Authority) Record(entry Entry) {
-	// Every language query is a decision, and thousands of them would push all else out of the log.
-	if entry.Capability == LSP && entry.Event == "allowed" && a.repeats.isRepeat(entry, a.now()) {
+	// Each language query and each round of a monitor is a decision. They would push all else out of the log.
+	if (entry.Capability == LSP || entry.Capability == Watch) && entry.Event == "allowed" && a.repeats.isRepeat(entry, a.now()) {
 		return
 	}
 	entry.Time = a.now().UTC()

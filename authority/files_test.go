@@ -75,8 +75,8 @@ func TestABadPolicyRefusesEverything(t *testing.T) {
 		"ceiling: [":                                        "line 1",
 		"grants: [{allow: [unconfined]}]":                   "can only narrow",
 		strings.Repeat("#\n", maxPolicyBytes):               "larger than 64 KiB",
-		strings.Repeat("[", 60_000):                         "too deeply",
-		strings.Repeat("- ", 30_000):                        "too deeply",
+		strings.Repeat("[", 60_000):                         "max depth",
+		strings.Repeat("- ", 30_000):                        "max depth",
 	} {
 		file := w.write(userPolicyFile, source)
 		if got := w.refused(PolicyUnusable, errorOf(Open(w.options))); !strings.Contains(got.Message, file) || !strings.Contains(got.Message, want) {

@@ -1,23 +1,19 @@
 package authority
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"go.yaml.in/yaml/v3"
 )
 
 // SystemPolicy is the administrator's policy file.
@@ -65,84 +61,60 @@ type policyParser struct {
 
 func parsePolicy(file trustedFile, source []byte) (ceiling Ceiling, grants []Grant, err error) {
 	ceiling = Ceiling{File: file.path, Network: External, Unconfined: true}
-	source, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), source)
-	tokens := lexer.Tokenize(strings.ReplaceAll(string(source), "\r\n", "\n"))
-	if line := tooDeep(tokens); line > 0 {
-		return ceiling, nil, file.unusable("line %d: it is nested too deeply", line).cured("Close the brackets, and keep to lists of plain values.")
-	}
-	parsed, err := parser.Parse(tokens, 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		err = fmt.Errorf("line %d: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
-	}
-	if err != nil {
-		return ceiling, nil, file.unusable("%w", err).cured("Mend the YAML there.")
-	}
 	p, seen := &policyParser{file: file}, false
-	for _, document := range parsed.Docs {
-		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
+	for decoder := yaml.NewDecoder(bytes.NewReader(source)); p.err == nil; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return ceiling, nil, file.unusable("%s", strings.TrimPrefix(err.Error(), "yaml: ")).cured("Mend the YAML there.")
+		}
+		body := document.Content[0]
+		if body.Tag == "!!null" {
 			continue
 		}
 		if seen {
-			p.fail(document.Body, "Remove the --- line before it.", "a second document begins")
+			p.fail(body, "Remove the --- line before it.", "a second document begins")
 		}
 		seen = true
-		p.mapping(document.Body, []policyKey{
-			{"ceiling", func(node ast.Node) { p.ceiling(node, &ceiling) }},
-			{"grants", func(node ast.Node) { grants = p.grants(node) }},
+		p.mapping(body, []policyKey{
+			{"ceiling", func(node *yaml.Node) { p.ceiling(node, &ceiling) }},
+			{"grants", func(node *yaml.Node) { grants = p.grants(node) }},
 		})
 	}
 	return ceiling, grants, p.err
 }
 
-// tooDeep returns the line where nesting passes what any policy needs, or 0.
-// The parser's time and memory grow with the square of the depth.
-func tooDeep(tokens token.Tokens) int {
-	const maxDepth, maxColumn = 16, 200
-	depth := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth = max(0, depth-1)
-		}
-		if depth > maxDepth || (t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType) && t.Position.Column > maxColumn {
-			return t.Position.Line
-		}
-	}
-	return 0
-}
-
-func (p *policyParser) ceiling(node ast.Node, c *Ceiling) {
+func (p *policyParser) ceiling(node *yaml.Node, c *Ceiling) {
 	saysUnconfined := false
 	p.mapping(node, []policyKey{
-		{"capabilities", func(node ast.Node) { c.Capabilities = listOf(p, node, p.capability) }},
-		{"executables", func(node ast.Node) { c.Executables = listOf(p, node, p.path) }},
-		{"read", func(node ast.Node) { c.Read = listOf(p, node, p.path) }},
-		{"write", func(node ast.Node) { c.Write = listOf(p, node, p.path) }},
-		{"env", func(node ast.Node) { c.Env = listOf(p, node, p.variablePattern) }},
-		{"network", func(node ast.Node) { p.check(node, c.Network.UnmarshalText([]byte(p.text(node)))) }},
-		{"unconfined", func(node ast.Node) { c.Unconfined, saysUnconfined = p.boolean(node), true }},
+		{"capabilities", func(node *yaml.Node) { c.Capabilities = listOf(p, node, p.capability) }},
+		{"executables", func(node *yaml.Node) { c.Executables = listOf(p, node, p.path) }},
+		{"read", func(node *yaml.Node) { c.Read = listOf(p, node, p.path) }},
+		{"write", func(node *yaml.Node) { c.Write = listOf(p, node, p.path) }},
+		{"env", func(node *yaml.Node) { c.Env = listOf(p, node, p.variablePattern) }},
+		{"network", func(node *yaml.Node) { p.check(node, c.Network.UnmarshalText([]byte(p.text(node)))) }},
+		{"unconfined", func(node *yaml.Node) { c.Unconfined, saysUnconfined = p.boolean(node), true }},
 	})
 	if !saysUnconfined { // an unconfined program would escape these limits
 		c.Unconfined = c.Read == nil && c.Write == nil && c.Network == External
 	}
 }
 
-func (p *policyParser) grants(node ast.Node) []Grant {
+func (p *policyParser) grants(node *yaml.Node) []Grant {
 	if p.file.personal {
 		p.fail(node, "Remove them, and use `procwit policy grant`.", "a user's policy can only narrow the ceiling, so it cannot hold grants")
 	}
-	grants := listOf(p, node, func(node ast.Node) Grant {
+	grants := listOf(p, node, func(node *yaml.Node) Grant {
 		grant := Grant{Lifetime: Administrator}
 		p.mapping(node, []policyKey{
-			{"allow", func(node ast.Node) {
+			{"allow", func(node *yaml.Node) {
 				var err error
 				grant.Allow, err = parseExtras(listOf(p, node, p.text), p.canonical)
 				p.check(node, err)
 			}},
-			{"project", func(node ast.Node) { grant.Project = p.path(node) }},
-			{"expires", func(node ast.Node) { grant.Expires = p.time(node) }},
+			{"project", func(node *yaml.Node) { grant.Project = p.path(node) }},
+			{"expires", func(node *yaml.Node) { grant.Expires = p.time(node) }},
 		})
 		if grant.Allow.count() == 0 {
 			p.fail(node, "Give it a list such as `allow: [network=loopback]`.", "the grant allows nothing")
@@ -157,54 +129,56 @@ func (p *policyParser) grants(node ast.Node) []Grant {
 
 type policyKey struct {
 	name string
-	read func(ast.Node)
+	read func(*yaml.Node)
 }
 
-func (p *policyParser) mapping(node ast.Node, keys []policyKey) {
+func (p *policyParser) mapping(node *yaml.Node, keys []policyKey) {
 	var names []string
 	for _, key := range keys {
 		names = append(names, key.name)
 	}
 	cure := "The keys here are " + strings.Join(names, ", ") + "."
-	mapping, ok := node.(*ast.MappingNode)
-	if !ok {
+	if node.Kind != yaml.MappingNode {
 		p.fail(node, cure, "expected keys and values")
 		return
 	}
-	for _, entry := range mapping.Values {
-		name := p.text(entry.Key)
-		if index := slices.Index(names, name); index >= 0 {
-			keys[index].read(entry.Value)
-		} else {
-			p.fail(entry.Key, cure, "unknown key %.80q", name)
+	seen := make([]bool, len(keys))
+	for entry := range slices.Chunk(node.Content, 2) {
+		name := p.text(entry[0])
+		switch index := slices.Index(names, name); {
+		case index < 0:
+			p.fail(entry[0], cure, "unknown key %.80q", name)
+		case seen[index]:
+			p.fail(entry[0], "Keep one of them.", "%s is given twice", name)
+		default:
+			seen[index] = true
+			keys[index].read(entry[1])
 		}
 	}
 }
 
 // listOf never returns nil, which in a ceiling would mean no limit.
-func listOf[T any](p *policyParser, node ast.Node, read func(ast.Node) T) []T {
+func listOf[T any](p *policyParser, node *yaml.Node, read func(*yaml.Node) T) []T {
 	items := []T{}
-	sequence, ok := node.(*ast.SequenceNode)
-	if !ok {
+	if node.Kind != yaml.SequenceNode {
 		p.fail(node, "Write a list such as [a, b], or [] for none.", "expected a list")
 		return items
 	}
-	for _, item := range sequence.Values {
+	for _, item := range node.Content {
 		items = append(items, read(item))
 	}
 	return items
 }
 
-func (p *policyParser) text(node ast.Node) string {
-	switch node.(type) {
-	case *ast.StringNode, *ast.BoolNode:
-		return node.GetToken().Value
+// text takes a value as it is written, so that ~ is the home folder and not YAML's null.
+func (p *policyParser) text(node *yaml.Node) string {
+	if node.Kind != yaml.ScalarNode {
+		p.fail(node, "Write one plain value.", "expected text")
 	}
-	p.fail(node, "Write the value in quotes.", "expected text")
-	return ""
+	return node.Value
 }
 
-func (p *policyParser) boolean(node ast.Node) bool {
+func (p *policyParser) boolean(node *yaml.Node) bool {
 	text := strings.ToLower(p.text(node))
 	if text != "true" && text != "false" {
 		p.fail(node, "Write true or false.", "%.80q is neither true nor false", text)
@@ -212,7 +186,7 @@ func (p *policyParser) boolean(node ast.Node) bool {
 	return text == "true"
 }
 
-func (p *policyParser) time(node ast.Node) time.Time {
+func (p *policyParser) time(node *yaml.Node) time.Time {
 	text := p.text(node)
 	when, err := time.Parse(time.RFC3339, text)
 	if err != nil || when.IsZero() {
@@ -221,13 +195,13 @@ func (p *policyParser) time(node ast.Node) time.Time {
 	return when
 }
 
-func (p *policyParser) capability(node ast.Node) Capability {
+func (p *policyParser) capability(node *yaml.Node) Capability {
 	capability := Capability(p.text(node))
 	p.check(node, capability.check())
 	return capability
 }
 
-func (p *policyParser) variablePattern(node ast.Node) string {
+func (p *policyParser) variablePattern(node *yaml.Node) string {
 	pattern := p.text(node)
 	if pattern != "*" {
 		p.check(node, checkVariable(strings.TrimSuffix(pattern, "*")))
@@ -235,12 +209,8 @@ func (p *policyParser) variablePattern(node ast.Node) string {
 	return pattern
 }
 
-func (p *policyParser) path(node ast.Node) string {
-	text := "~" // which YAML reads as null
-	if node.GetToken().Value != text {
-		text = p.text(node)
-	}
-	path, err := p.canonical(text)
+func (p *policyParser) path(node *yaml.Node) string {
+	path, err := p.canonical(p.text(node))
 	p.check(node, err)
 	return path
 }
@@ -256,14 +226,14 @@ func (p *policyParser) canonical(path string) (string, error) {
 	return Canonical(path)
 }
 
-func (p *policyParser) check(node ast.Node, err error) {
+func (p *policyParser) check(node *yaml.Node, err error) {
 	if cause, ok := errors.AsType[*Error](err); ok {
 		p.fail(node, cause.cure, "%w", cause.err)
 	}
 }
 
-func (p *policyParser) fail(node ast.Node, cure, format string, args ...any) {
+func (p *policyParser) fail(node *yaml.Node, cure, format string, args ...any) {
 	if p.err == nil {
-		p.err = p.file.unusable("line %d: %w", node.GetToken().Position.Line, fmt.Errorf(format, args...)).cured("%s", cure)
+		p.err = p.file.unusable("line %d: %w", node.Line, fmt.Errorf(format, args...)).cured("%s", cure)
 	}
 }

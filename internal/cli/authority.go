@@ -5,21 +5,22 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/procwit/procwit/authority"
+	"github.com/procwit/procwit/internal/daemon"
+	"github.com/procwit/procwit/internal/daemon/wire"
 	"github.com/procwit/procwit/internal/fault"
+	"github.com/procwit/procwit/internal/report"
 )
 
 func (a *app) authorityCommands() []*cobra.Command {
-	return []*cobra.Command{a.policyCommand()}
+	return []*cobra.Command{a.policyCommand(), a.approveCommand(), a.daemonCommand(), a.msgCommand(), a.watchCommand(), a.eventsCommand()}
 }
 
 // addAllowFlag adds --allow, whose values go to openAuthority.
@@ -35,7 +36,7 @@ func addAllowFlag(command *cobra.Command) *[]string {
 // openAuthority returns an authority that, at a terminal, asks for what is missing.
 func (a *app) openAuthority(allow []string) (*authority.Authority, error) {
 	options := authority.Options{Allow: allow}
-	if !a.json && a.canAsk() {
+	if !a.json && a.canAsk() && daemon.CommandRole() == wire.Person {
 		options.Ask = a.askForGrant
 	}
 	return authority.Open(options)
@@ -78,17 +79,9 @@ func printCard(w io.Writer, card authority.Card) {
 // printField prints a label, and each value on a line of its own.
 func printField(w io.Writer, label string, values ...string) {
 	for _, value := range values {
-		fmt.Fprintf(w, "  %-12s %s\n", label, oneLine(value))
+		fmt.Fprintf(w, "  %-12s %s\n", label, report.Safe(value))
 		label = ""
 	}
-}
-
-// oneLine quotes text that could forge a line of a question, or hide part of one.
-func oneLine(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		return strconv.Quote(text)
-	}
-	return text
 }
 
 func addYesFlag(command *cobra.Command) *bool {

@@ -11,7 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/procwit/procwit/authority"
+	"github.com/procwit/procwit/internal/daemon"
+	"github.com/procwit/procwit/internal/daemon/wire"
 	"github.com/procwit/procwit/internal/fault"
+	"github.com/procwit/procwit/internal/report"
 )
 
 func (a *app) policyCommand() *cobra.Command {
@@ -53,7 +56,7 @@ func (a *app) policyStatusCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(status)
 			}
-			fmt.Fprintf(a.stdout, "Project: %s\nStore:   %s\nLog:     %s\n\n", oneLine(status.Project), oneLine(status.Store), oneLine(status.AuditLog))
+			fmt.Fprintf(a.stdout, "Project: %s\nStore:   %s\nLog:     %s\n\n", report.Safe(status.Project), report.Safe(status.Store), report.Safe(status.AuditLog))
 			if len(status.Ceilings) == 0 {
 				fmt.Fprintf(a.stdout, "No ceiling: anything can be granted. One can be set in\n  %s\n\n", strings.Join(status.PolicyFiles, "\n  "))
 			}
@@ -66,7 +69,7 @@ func (a *app) policyStatusCommand() *cobra.Command {
 }
 
 func (a *app) printCeiling(ceiling authority.Ceiling) {
-	fmt.Fprintf(a.stdout, "Ceiling from %s:\n", oneLine(ceiling.File))
+	fmt.Fprintf(a.stdout, "Ceiling from %s:\n", report.Safe(ceiling.File))
 	printField(a.stdout, "capabilities", limitText(ceiling.Capabilities))
 	printField(a.stdout, "executables", limitText(ceiling.Executables))
 	printField(a.stdout, "read", limitText(ceiling.Read))
@@ -126,12 +129,14 @@ func (a *app) printGrants(grants []authority.Grant) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tPROJECT\tLASTS\tALLOWS")
 	for _, grant := range grants {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", oneLine(grant.ID), oneLine(cmp.Or(grant.Project, "every project")), lastsText(grant), allowText(grant.Allow))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", report.Safe(grant.ID), report.Safe(cmp.Or(grant.Project, "every project")), lastsText(grant), allowText(grant.Allow))
 	}
 	return table.Flush()
 }
 
-func allowText(extras authority.Extras) string { return oneLine(strings.Join(extras.Strings(), ", ")) }
+func allowText(extras authority.Extras) string {
+	return report.Safe(strings.Join(extras.Strings(), ", "))
+}
 
 func lastsText(grant authority.Grant) string {
 	switch lapse := grant.Lapse(time.Now()); {
@@ -167,8 +172,8 @@ func (a *app) policyLogCommand() *cobra.Command {
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			for _, e := range entries {
 				what := slices.Concat([]string{string(e.Capability)}, e.Executables, e.Scope, []string{e.Detail})
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", e.Time.Local().Format(time.DateTime), oneLine(e.Event),
-					oneLine(cmp.Or(e.Card, e.Grant, e.Reason)), oneLine(e.Project), oneLine(strings.TrimSpace(strings.Join(what, " "))))
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", e.Time.Local().Format(time.DateTime), report.Safe(e.Event),
+					report.Safe(cmp.Or(e.Card, e.Grant, e.Reason)), report.Safe(e.Project), report.Safe(strings.TrimSpace(strings.Join(what, " "))))
 			}
 			return table.Flush()
 		},
@@ -194,6 +199,9 @@ func (a *app) policyGrantCommand() *cobra.Command {
 	command.Flags().StringVar(&project, "project", ".", "grant to the project that holds `DIR`")
 	command.Flags().DurationVar(&expires, "expires", 0, "end the grant after this long, such as 1h (default: never)")
 	command.RunE = withAuthority(func(auth *authority.Authority, _ []string) error {
+		if daemon.CommandRole() != wire.Person {
+			return daemon.NotAPerson()
+		}
 		if command.Flags().Changed("expires") && expires <= 0 {
 			return fault.New(fault.Usage, "--expires %s is not in the future", expires).Cure("Give a duration such as 1h, or leave the flag out.")
 		}
@@ -215,7 +223,7 @@ func (a *app) policyGrantCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.printResult(grant, "Granted %s: %s for %s, %s.", grant.ID, allowText(grant.Allow), oneLine(grant.Project), lastsText(grant))
+		return a.printResult(grant, "Granted %s: %s for %s, %s.", grant.ID, allowText(grant.Allow), report.Safe(grant.Project), lastsText(grant))
 	})
 	return command
 }
@@ -230,7 +238,7 @@ func (a *app) policyRevokeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printResult(grant, "Revoked %s: %s for %s.", grant.ID, allowText(grant.Allow), oneLine(grant.Project))
+			return a.printResult(grant, "Revoked %s: %s for %s.", grant.ID, allowText(grant.Allow), report.Safe(grant.Project))
 		}),
 	}
 }

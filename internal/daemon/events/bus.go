@@ -59,6 +59,9 @@ func (b *Bus) Publish(source Source, seen Observation) (*Event, error) {
 		return nil, nil
 	}
 	b.seen.Add(about, sighting{event.ID, now})
+	if seen.Quiet {
+		return nil, nil
+	}
 	b.recent = push(b.recent, event)
 	for subscriber := range b.subscribers {
 		subscriber.offer(event)

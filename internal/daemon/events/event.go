@@ -37,6 +37,8 @@ type Observation struct {
 	// State says that this describes how things stand, such as a port being
 	// open. It is a repeat only while no other state has come between.
 	State bool `json:"state,omitempty"`
+	// Quiet keeps a state from subscribers. It still comes between the others.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // An Event is an observation that was published.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"go.lsp.dev/jsonrpc2"
@@ -28,6 +29,7 @@ type Server struct {
 	sequence uint64
 	limitOf  func(method string) int
 	end      context.CancelCauseFunc
+	poisoned atomic.Bool
 }
 
 // Accept answers the hello on conn. The function limitOf gives the largest record
@@ -77,9 +79,9 @@ func (s *Server) readRequest(limit int) (jsonrpc2.RequestMessage, int, error) {
 }
 
 // Read implements [jsonrpc2.Stream].
-func (s *Server) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
-	if err := ctx.Err(); err != nil { // records may wait in the buffer behind one that poisoned
-		return nil, 0, err
+func (s *Server) Read(context.Context) (jsonrpc2.Message, int64, error) {
+	if s.poisoned.Load() { // records may wait in the buffer behind the one that did it
+		return nil, 0, net.ErrClosed
 	}
 	request, size, err := s.readRequest(DataLimit)
 	if err != nil {
@@ -114,6 +116,7 @@ func (s *Server) Write(_ context.Context, message jsonrpc2.Message) (int64, erro
 
 // Poison tells the client why, and ends the connection.
 func (s *Server) Poison(why error) error {
+	s.poisoned.Store(true)
 	_, _ = s.send(jsonrpc2.NewResponse(jsonrpc2.ID{}, nil, jsonrpc2.NewError(jsonrpc2.InvalidRequest, why.Error())))
 	s.end(Violation{why})
 	_ = s.Close()
