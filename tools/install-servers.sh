@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the language servers and the editor that the end-to-end tests drive,
+# Installs the language servers, the editor and the MCP client that the end-to-end tests drive,
 # under .tools/ in the checkout. What is already there is left alone.
 # Needs npm and micromamba.
 set -eu
@@ -24,3 +24,4 @@ once typescript6 node_packages typescript-language-server@5.3.0 typescript@6
 once typescript7 node_packages typescript@7.1.2
 once nvim conda_packages nvim=0.12.2
 once pylsp conda_packages python-lsp-server=1.14
+once mcp node_packages @modelcontextprotocol/sdk@1.32.3
