@@ -62,7 +62,7 @@ func TestAllowIsWhatTheRunGets(t *testing.T) {
 func TestBadInput(t *testing.T) {
 	w := newWorld(t)
 	var errs []error
-	for _, allow := range []string{"", "write", "write=", "netwrok=external", "network=all", "env=A*", "env=TOKEN=hunter2", "env=PROCWIT_CAPABILITY", "unconfined=false", "capture"} {
+	for _, allow := range []string{"", "write", "write=", "netwerk=external", "network=all", "env=A*", "env=TOKEN=hunter2", "env=PROCWIT_CAPABILITY", "unconfined=false", "capture"} {
 		errs = append(errs, errorOf(Open(Options{Allow: []string{allow}})))
 	}
 	a := w.open()

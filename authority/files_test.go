@@ -61,7 +61,7 @@ func TestVariablePatternsNeverMatchLoaderVariables(t *testing.T) {
 func TestABadPolicyRefusesEverything(t *testing.T) {
 	w := newWorld(t)
 	for source, want := range map[string]string{
-		"ceiling:\n  netwrok: private":                      `line 2: unknown key "netwrok"`,
+		"ceiling:\n  netwerk: private":                      `line 2: unknown key "netwerk"`,
 		"network: private":                                  `line 1: unknown key "network"`,
 		"ceiling:\n  write:":                                "expected a list",
 		"ceiling:\n  write: /srv":                           "line 2: expected a list",

@@ -59,7 +59,7 @@ func resolve(at, rest string) (string, error) {
 			continue
 		}
 		next := strings.TrimSuffix(at, "/") + "/" + name
-		switch length, err := syscall.Readlink(next, buffer[:]); err { //nolint:errorlint // a bare errno
+		switch length, err := syscall.Readlink(next, buffer[:]); err {
 		case nil:
 			if links++; links > maxLinks {
 				return "", syscall.ELOOP
