@@ -107,6 +107,8 @@ func (w watchFlags) target(command *cobra.Command, argv []string) (monitor.Targe
 	switch {
 	case (len(argv) > 0) == (given("file") || given("url") || given("port")):
 		return nil, fault.New(fault.Usage, "watch needs one thing to watch").Cure("Give one of --file PATH, --url URL, --port N, or -- CMD.")
+	case w.fromStart && !given("file"):
+		return nil, fault.New(fault.Usage, "--from-start is for a file").Cure("Leave it out, or give --file PATH.")
 	case given("file"):
 		return monitor.File(w.file, w.fromStart)
 	case given("url"):

@@ -65,6 +65,7 @@ type Status struct {
 type server struct {
 	Options
 	dir       string
+	version   string
 	uid       int    // the only user who may connect
 	instance  string // makes generations differ from those of every other daemon
 	started   time.Time
@@ -93,7 +94,7 @@ func newServer(options Options) (*server, error) {
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &server{
-		Options: options, dir: authority.RuntimeDir(), uid: os.Geteuid(), instance: rand.Text(), started: time.Now(),
+		Options: options, dir: authority.RuntimeDir(), version: version.Number, uid: os.Geteuid(), instance: rand.Text(), started: time.Now(),
 		routes: routes(), authority: auth, hub: messages.NewHub(filepath.Join(authority.StateDir(), "capabilities")), bus: events.NewBus(),
 		wound: make(chan struct{}), sessions: map[*session]struct{}{}, lastUsed: time.Now(),
 	}
@@ -222,7 +223,7 @@ func (s *server) supervise(ctx context.Context, socket os.FileInfo) {
 				s.Log.Info("stopping: the socket was removed")
 				return
 			}
-			if s.stopIfIdle() {
+			if s.stopIfIdle(s.Idle) {
 				s.Log.Info("stopping: idle")
 				return
 			}
@@ -236,13 +237,13 @@ func (s *server) owns(socket os.FileInfo) bool {
 }
 
 // stopIfIdle decides under the lock that admits clients, so none is admitted only to be dropped.
-func (s *server) stopIfIdle() bool {
+func (s *server) stopIfIdle(after time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pool.Len() > 0 {
 		s.lastUsed = time.Now()
 	}
-	if s.Idle <= 0 || len(s.sessions) > 0 || time.Since(s.lastUsed) < s.Idle {
+	if after <= 0 || len(s.sessions) > 0 || time.Since(s.lastUsed) < after {
 		return false
 	}
 	s.stop()
@@ -255,14 +256,14 @@ func (s *server) reload() {
 		s.authority.Record(authority.Entry{Event: "reload_failed", Detail: err.Error()})
 		return
 	}
-	s.Log.Info("reloaded the policy")
-	s.authority.Record(authority.Entry{Event: "reloaded"})
 	s.reapplyCeiling()
+	s.authority.Record(authority.Entry{Event: "reloaded"})
+	s.Log.Info("reloaded the policy")
 }
 
 func (s *server) status() Status {
 	status := Status{
-		Running: true, PID: os.Getpid(), Version: version.Number, Socket: s.socketPath(), Started: s.started,
+		Running: true, PID: os.Getpid(), Version: s.version, Socket: s.socketPath(), Started: s.started,
 		Servers: s.pool.Len(), Cards: len(s.desk.waiting()), Subscribers: s.bus.Subscribers(),
 	}
 	s.mu.Lock()

@@ -16,7 +16,6 @@ import (
 	"github.com/procwit/procwit/internal/daemon/messages"
 	"github.com/procwit/procwit/internal/daemon/wire"
 	"github.com/procwit/procwit/internal/fault"
-	"github.com/procwit/procwit/internal/version"
 )
 
 const (
@@ -73,7 +72,7 @@ func (s *server) converseWith(daemonCtx context.Context, conn net.Conn, pid int)
 	})
 	limitOf := func(method string) int { return s.routes[method].traits.limit() }
 	var err error
-	if client.stream, err = wire.Accept(conn, version.Number, generation, limitOf, end); err == nil {
+	if client.stream, err = wire.Accept(conn, s.version, generation, limitOf, end); err == nil {
 		rpc := jsonrpc2.NewConn(client.stream, jsonrpc2.WithCodec(wire.Codec{}))
 		rpc.Go(context.WithoutCancel(ctx), client.handle)
 		<-rpc.Done()
@@ -134,8 +133,8 @@ func (s *session) handle(rpcCtx context.Context, request *jsonrpc2.Request) (any
 func (s *session) mayUse(r route) error {
 	hello := s.stream.Hello
 	switch {
-	case r.traits&anyVersion == 0 && hello.Version != version.Number:
-		return otherVersion(version.Number, hello.Version)
+	case r.traits&anyVersion == 0 && hello.Version != s.server.version:
+		return otherVersion(s.server.version, hello.Version)
 	case r.traits&personOnly != 0 && hello.Role != wire.Person:
 		s.server.authority.Record(authority.Entry{Event: "refused", Reason: reasonNotAPerson, Detail: fmt.Sprintf("process %d: %s", s.pid, r.name)})
 		return NotAPerson()

@@ -11,7 +11,7 @@ import (
 	"github.com/procwit/procwit/internal/fault"
 )
 
-const maxGroupBytes = 4096
+const maxGroupBytes, peerIDBytes = 4096, 12
 
 // A Hub routes messages between its members. It is safe for concurrent use.
 type Hub struct {
@@ -65,7 +65,7 @@ func (h *Hub) Join(who Identity) (*Member, error) {
 	}
 	m := &Member{hub: h, asks: map[string]*pendingAsk{}, arrived: make(chan struct{}, 1)}
 	name := cmp.Or(who.Name, who.Fallback)
-	if err := checkID("name", name); err != nil {
+	if err := checkName(name); err != nil {
 		return nil, err
 	}
 	if who.Capability != "" {
@@ -82,7 +82,7 @@ func (h *Hub) Join(who Identity) (*Member, error) {
 		m.supervisor = &delegated.Supervisor
 	}
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", who.Group, name, who.Key))
-	m.peer = &Peer{ID: hex.EncodeToString(digest[:12]), Name: name, Group: who.Group}
+	m.peer = &Peer{ID: hex.EncodeToString(digest[:peerIDBytes]), Name: name, Group: who.Group}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -98,6 +98,14 @@ func (h *Hub) Join(who Identity) (*Member, error) {
 		group[name], group[m.peer.ID] = m, m
 	}
 	return m, nil
+}
+
+// checkName refuses a name whose holder would get what is meant for another.
+func checkName(name string) error {
+	if id, err := hex.DecodeString(name); name == Supervisor || err == nil && len(id) == peerIDBytes {
+		return refuse(fault.Input, ReasonInvalid, "Choose another name.", "%s is an address, and cannot be a name", name)
+	}
+	return checkID("name", name)
 }
 
 // listener returns nil unless that very peer is listening. It needs h.mu.
@@ -134,7 +142,7 @@ func (m *Member) Peers() []Peer {
 
 // Delegate returns a capability with which the named child, or [AnyChild], reaches this member.
 func (m *Member) Delegate(child string) (string, error) {
-	if err := checkID("name", child); err != nil && child != AnyChild {
+	if err := checkName(child); err != nil && child != AnyChild {
 		return "", err
 	}
 	return m.hub.keys.issue(*m.peer, child)
