@@ -44,7 +44,7 @@ func TestTwentyClientsAtOnceGetOneDaemon(t *testing.T) {
 	killed.Wait()
 
 	var listeners []*testkit.Job
-	for _, name := range strings.Split("abcdefghijklmnopqrst", "") {
+	for name := range strings.SplitSeq("abcdefghijklmnopqrst", "") {
 		listeners = append(listeners, w.Start("msg", "listen", "--name", name))
 	}
 	for _, listener := range listeners {

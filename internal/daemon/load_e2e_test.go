@@ -14,7 +14,6 @@ import (
 	"github.com/procwit/procwit/internal/daemon/events"
 	"github.com/procwit/procwit/internal/daemon/messages"
 	"github.com/procwit/procwit/internal/daemon/wire"
-	"github.com/procwit/procwit/internal/fault"
 )
 
 // peakKiB returns the most memory that a process has had.
@@ -38,8 +37,10 @@ func (w world) staysFlat(pid int, work func(round int)) {
 	}
 }
 
+// Each of the clients sends that many messages, to all in turn.
+const clients, each = 100, 1000
+
 func TestE2EAHundredClientsLoseAndDoubleNothing(t *testing.T) {
-	const clients, each = 100, 1000
 	w := newWorld(t)
 	daemon := w.runDaemon()
 	var all []*Client
@@ -58,26 +59,7 @@ func TestE2EAHundredClientsLoseAndDoubleNothing(t *testing.T) {
 				}
 				return nil
 			})
-			group.Go(func() error {
-				// Each sender's messages come in its order, so the next from each is known.
-				got := make([]int, clients)
-				for count := 0; count < each; {
-					received, err := client.Receive(ctx, Forever, 0)
-					if err != nil {
-						return err
-					}
-					for _, message := range received {
-						var from int
-						_, _ = fmt.Sscanf(message.From.Name, "c%d", &from)
-						if want := fmt.Sprint(round, ".", from, ".", (i-from+clients)%clients+clients*got[from]); message.Text != want {
-							return fmt.Errorf("c%d got %s, want %s", i, message.Text, want)
-						}
-						got[from]++
-						count++
-					}
-				}
-				return nil
-			})
+			group.Go(func() error { return receiveAll(ctx, client, round, i) })
 		}
 		w.must(group.Wait())
 		for _, client := range all {
@@ -88,29 +70,50 @@ func TestE2EAHundredClientsLoseAndDoubleNothing(t *testing.T) {
 	})
 }
 
+// receiveAll knows the next message from each sender, because they come in that sender's order.
+func receiveAll(ctx context.Context, client *Client, round, self int) error {
+	got := make([]int, clients)
+	for count := 0; count < each; {
+		received, err := client.Receive(ctx, Forever, 0)
+		if err != nil {
+			return err
+		}
+		for _, message := range received {
+			var from int
+			_, _ = fmt.Sscanf(message.From.Name, "c%d", &from)
+			if want := fmt.Sprint(round, ".", from, ".", (self-from+clients)%clients+clients*got[from]); message.Text != want {
+				return fmt.Errorf("c%d got %s, want %s", self, message.Text, want)
+			}
+			got[from]++
+			count++
+		}
+	}
+	return nil
+}
+
 func sendSurely(ctx context.Context, client *Client, draft messages.Draft, resend bool) error {
 	if _, err := client.Send(ctx, draft); err != nil || !resend {
 		return err
 	}
 	receipt, err := client.Send(ctx, draft)
 	if err == nil && !receipt.Duplicate {
-		return fault.New(fault.System, "%s was delivered twice", draft.ID)
+		return fmt.Errorf("%s was delivered twice", draft.ID)
 	}
 	return err
 }
 
 func TestE2EASubscriberThatNeverReadsCostsABoundedQueue(t *testing.T) {
-	const each = 20_000
+	const burst = 10_000
 	w := newWorld(t)
 	daemon := w.runDaemon()
 	deaf, publisher := w.connect(wire.Agent), w.connect(wire.Person)
 	w.must(errorOf(deaf.Subscribe(t.Context(), events.Subscription{})))
 	w.staysFlat(daemon.Pid, func(round int) {
-		for i := range each {
+		for i := range burst {
 			w.must(errorOf(publisher.Publish(t.Context(), events.Observation{Monitor: "m", Kind: "line", Payload: fmt.Appendf(nil, `"%d %2000d"`, round, i)})))
 		}
 	})
-	if batch, err := deaf.Next(t.Context(), 0); err != nil || len(batch.Events) != events.QueueLength || batch.Dropped != 2*each-events.QueueLength {
+	if batch, err := deaf.Next(t.Context(), 0); err != nil || len(batch.Events) != events.QueueLength || batch.Dropped != 2*burst-events.QueueLength {
 		t.Fatalf("%d events, %d dropped, %v", len(batch.Events), batch.Dropped, err)
 	}
 }

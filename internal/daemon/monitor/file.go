@@ -21,6 +21,8 @@ func File(path string, fromStart bool) (Target, error) {
 	return &file{path: path, canonical: canonical, skip: !fromStart}, err
 }
 
+const tailBytes = 4096
+
 type file struct {
 	path, canonical string
 	skip            bool
@@ -70,7 +72,7 @@ func (f *file) look(_ context.Context, permit *authority.Permit, report func(sig
 		}
 	}
 	if f.info = info; rewritten {
-		f.offset, f.lines.line = 0, nil
+		f.offset, f.tail, f.lines.line = 0, nil, nil
 	}
 	return f.follow()
 }
@@ -90,18 +92,29 @@ func (f *file) begin(path string, info fs.FileInfo) (err error) {
 }
 
 func (f *file) readTail() []byte {
-	tail := make([]byte, min(f.offset, 4096))
+	tail := make([]byte, min(f.offset, tailBytes))
 	n, _ := f.open.ReadAt(tail, f.offset-int64(len(tail)))
 	return tail[:n]
 }
 
 // follow reports the lines past offset. One without an end is reported once the file has stopped growing.
 func (f *file) follow() error {
-	n, err := io.Copy(&f.lines, io.NewSectionReader(f.open, f.offset, 1<<62))
-	f.offset += n
-	f.tail = f.readTail()
-	if n == 0 && err == nil {
-		return f.lines.flush()
+	buffer := make([]byte, 16*tailBytes)
+	for grew := false; ; grew = true {
+		// One read takes the tail and what follows it, so that no rewrite can come between the two.
+		n, err := f.open.ReadAt(buffer, f.offset-int64(len(f.tail)))
+		fresh, appended := bytes.CutPrefix(buffer[:n], f.tail)
+		switch {
+		case err != nil && err != io.EOF:
+			return err
+		case !appended || len(fresh) == 0 && grew:
+			return nil
+		case len(fresh) == 0:
+			return f.lines.flush()
+		}
+		f.offset, f.tail = f.offset+int64(len(fresh)), append(f.tail[:0], buffer[max(0, n-tailBytes):n]...)
+		if _, err := f.lines.Write(fresh); err != nil {
+			return err
+		}
 	}
-	return err
 }
