@@ -52,7 +52,6 @@ type Header struct {
 	Inherited Argv `json:"inherited,omitempty"`
 
 	ScenarioPath Text `json:"scenario_path,omitempty"`
-	Scenario     Text `json:"scenario,omitempty"` // its source
 	// Normalize holds the rules that the scenario named.
 	Normalize []Rule `json:"normalize,omitempty"`
 

@@ -15,7 +15,7 @@ func Failures(w io.Writer, style Style, scenarioPath string, facts *capture.Fact
 	for _, what := range facts.CleanupIncomplete {
 		fmt.Fprintln(w, style.Red("cleanup_incomplete:"), Safe(what))
 	}
-	if rows := trimRows(screen); len(rows) > 0 {
+	if rows := TrimRows(screen); len(rows) > 0 {
 		Frame(w, style, "screen", rows)
 	}
 }
@@ -46,8 +46,8 @@ func noticeLines(style Style, notices []capture.Notice) string {
 	return out.String()
 }
 
-// trimRows drops the blank rows at the end of a screen. It never returns nil.
-func trimRows(rows []string) []string {
+// TrimRows drops the blank rows at the end of a screen. It never returns nil.
+func TrimRows(rows []string) []string {
 	for len(rows) > 0 && rows[len(rows)-1] == "" {
 		rows = rows[:len(rows)-1]
 	}

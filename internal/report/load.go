@@ -45,7 +45,7 @@ func (l *Loader) Add(at time.Duration, event capture.Event) error {
 			l.pipesOf(e.Command).add(e)
 		}
 	case capture.Checkpoint:
-		l.screens = append(l.screens, trimRows(l.Player.Text()))
+		l.screens = append(l.screens, TrimRows(l.Player.Text()))
 	}
 	return cmp.Or(l.Facts.Add(at, event), l.Player.Add(at, event))
 }
@@ -66,7 +66,7 @@ func (l *Loader) Summary(integrity capture.Integrity) *Summary {
 		Mode: header.Mode, Name: header.Name, Argv: header.Argv, Executable: facts.Executable, Scenario: header.ScenarioPath,
 		Started: header.Started, Duration: InMilliseconds(facts.Duration), Folders: header.Folders,
 		Permit: header.Permit, Tracing: header.Tracing, Confinement: header.Confinement,
-		OutputBytes: facts.OutputBytes, Screen: trimRows(l.Player.Text()), Pipes: *l.pipesOf(0),
+		OutputBytes: facts.OutputBytes, Screen: TrimRows(l.Player.Text()), Pipes: *l.pipesOf(0),
 		Processes: processesOf(facts), Ports: list(facts.Ports), Files: netChanges(facts.Files),
 		Checkpoints: []Checkpoint{}, Steps: list(facts.Steps), Commands: []Command{}, Calls: list(facts.Calls),
 		Failures: list(facts.Failures), Notices: list(facts.Notices), CleanupIncomplete: facts.CleanupIncomplete, Crash: facts.Crash,

@@ -144,7 +144,7 @@ func picture(style Style, title string, lines []screen.Line) string {
 	for i, line := range lines {
 		rows[i] = strings.TrimRight(style.line(line), " ")
 	}
-	if rows = trimRows(rows); len(rows) == 0 {
+	if rows = TrimRows(rows); len(rows) == 0 {
 		return ""
 	}
 	return frame(style, title, rows)

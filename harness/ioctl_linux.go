@@ -1,0 +1,6 @@
+package harness
+
+import "golang.org/x/sys/unix"
+
+// unreadBytes is FIONREAD.
+const unreadBytes = unix.TIOCINQ
