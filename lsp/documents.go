@@ -144,6 +144,12 @@ func (m *mirror) unopened(p *process) []*document {
 	return documents
 }
 
+func (m *mirror) openAll(p *process) {
+	for _, d := range m.unopened(p) {
+		d.open(p)
+	}
+}
+
 func (m *mirror) changedSince(key documentKey, order uint64) bool {
 	if d := m.documents[key]; d != nil {
 		return d.changed > order

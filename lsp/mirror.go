@@ -141,9 +141,7 @@ func (s *Supervisor) goLive(p *process) {
 	if s.status.State == StateStopped {
 		return
 	}
-	for _, d := range s.mirror.unopened(p) {
-		d.open(p)
-	}
+	s.mirror.openAll(p)
 	p.live = true
 	if !p.initializedAt.IsZero() {
 		s.status.State = StateRunning

@@ -41,12 +41,13 @@ type process struct {
 	// primed says that it takes the editor's notifications of state, and live that it takes everything.
 	primed, live                  bool
 	initializeSent, initializedAt time.Time
+	hasty                         bool // see isHasty
 	served                        bool // it has answered a request
 	sentPartial                   bool // it has sent a partial result
 	heard                         int  // frames from it
 	methods                       [methodsKept]string
 	sent                          int
-	refreshed                     map[resultKey]bool
+	renewed                       map[resultKey]bool
 	trial                         trial
 }
 
@@ -77,7 +78,7 @@ func endNow(kind endingKind, cause string) *ending {
 // spawn starts a process under a keeper of its own.
 func (s *Supervisor) spawn() (_ *process, err error) {
 	p := &process{
-		started: time.Now(), stderrTail: tail.New(stderrKept), refreshed: map[resultKey]bool{},
+		started: time.Now(), stderrTail: tail.New(stderrKept), renewed: map[resultKey]bool{},
 		failed: make(chan *ending, 1), initialized: make(chan struct{}),
 	}
 	command := keeper.Command{Path: s.server.Path, Argv: s.server.Argv, Dir: s.server.Dir, Env: s.server.Env}

@@ -152,7 +152,7 @@ func (s *Supervisor) finishInitialize(p *process, m *wire.Message) {
 		}
 		return
 	case m.Failed():
-		var failure jsonrpc2.Error
+		var failure wire.Error
 		wire.Decode(m.Error, &failure)
 		p.fail(endNow(rejected, "initialize failed: "+failure.Message))
 		return
@@ -162,7 +162,7 @@ func (s *Supervisor) finishInitialize(p *process, m *wire.Message) {
 		p.fail(endNow(rejected, "it now counts positions in another encoding, so the editor must start it afresh"))
 		return
 	}
-	p.initializedAt = time.Now()
+	p.initializedAt, p.hasty = time.Now(), isHasty(m.Result)
 	p.tree.enlistWorkers()
 	s.unregister()
 	if p.live {
@@ -174,7 +174,7 @@ func (s *Supervisor) finishInitialize(p *process, m *wire.Message) {
 // refuseFromEditor answers a frame that cannot be forwarded.
 func (s *Supervisor) refuseFromEditor(refusal *wire.Refusal) {
 	s.log.remark("from the editor, " + refusal.Reason)
-	m, failure := refusal.Message, jsonrpc2.NewError(jsonrpc2.ParseError, "procwit: "+refusal.Reason)
+	m, failure := refusal.Message, wire.Error{Code: jsonrpc2.ParseError, Message: "procwit: " + refusal.Reason}
 	if _, asked := s.ledger.questions[m.ID]; asked && m.Method == "" {
 		s.replyToServer(wire.FailureMessage(m.RawID, failure))
 	} else if m.Method == "" || m.IsRequest() {
@@ -190,8 +190,8 @@ func (s *Supervisor) refuseFromServer(p *process, refusal *wire.Refusal) {
 	s.log.remark(reason)
 	switch m := refusal.Message; {
 	case m.IsRequest():
-		p.send("", wire.Failure(m.RawID, jsonrpc2.NewError(jsonrpc2.ParseError, "procwit: "+refusal.Reason)))
+		p.send("", wire.Failure(m.RawID, wire.Error{Code: jsonrpc2.ParseError, Message: "procwit: " + refusal.Reason}))
 	case m.ID.IsValid():
-		s.fromServer(p, wire.FailureMessage(m.RawID, jsonrpc2.NewError(jsonrpc2.InternalError, "procwit: "+reason)))
+		s.fromServer(p, wire.FailureMessage(m.RawID, wire.Error{Code: jsonrpc2.InternalError, Message: "procwit: " + reason}))
 	}
 }

@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"bytes"
 	"strconv"
 	"time"
 
@@ -18,6 +19,8 @@ const (
 	// A document on trial has passed when the server has been still for
 	// trialCalm, or has lasted for trialLimit.
 	trialCalm, trialLimit = 50 * time.Millisecond, 2 * time.Second
+	// loadLimit is how long requests are kept from a hasty server that is still loading.
+	loadLimit = 30 * time.Second
 )
 
 // A trial finds the document that kills a server. Documents are first replayed
@@ -93,6 +96,14 @@ func (s *Supervisor) replay(p *process) *ending {
 		s.mu.Lock()
 	}
 	p.trial.replayed = time.Now()
+	if p.hasty {
+		s.mirror.openAll(p)
+		s.unlock()
+		if end := s.awaitCalm(p, loadLimit); end != nil {
+			return end
+		}
+		s.mu.Lock()
+	}
 	s.goLive(p)
 	if len(s.mirror.settings) > 0 { // the editor has said initialized
 		s.refresh()
@@ -127,24 +138,41 @@ func (s *Supervisor) try(p *process, suspects []*document) *ending {
 				return end
 			}
 		}
-		if end := s.awaitCalm(p); end != nil {
+		if end := s.awaitCalm(p, trialLimit); end != nil {
 			return end
 		}
 	}
 	return nil
 }
 
-func (s *Supervisor) awaitCalm(p *process) *ending {
-	for start := time.Now(); time.Since(start) < trialLimit; {
+// awaitCalm waits for at most limit until a process has come to rest.
+func (s *Supervisor) awaitCalm(p *process, limit time.Duration) *ending {
+	for start := time.Now(); time.Since(start) < limit; {
 		before := p.tree.sample()
 		if end := s.await(p, nil, trialCalm); end != nil {
 			return end
 		}
-		if p.tree.sample().stillSince(before) {
+		still := p.tree.sample().stillSince(before)
+		s.mu.Lock()
+		working, checking := len(s.traces.progress) > 0, s.traces.checking()
+		s.mu.Unlock()
+		if still && !working || checking {
 			break
 		}
 	}
 	return nil
+}
+
+// isHasty recognizes, by their result of initialize, the servers that answer
+// wrongly while they load a project: rust-analyzer, and the wrappers of tsserver.
+func isHasty(result wire.Value) bool {
+	var about struct {
+		Server struct {
+			Name string `json:"name"`
+		} `json:"serverInfo"`
+	}
+	wire.Decode(result, &about)
+	return about.Server.Name == "rust-analyzer" || bytes.Contains(result, []byte(`"typescript.tsserverRequest"`))
 }
 
 // blame counts a process's end against the documents that were replayed to it.

@@ -16,15 +16,18 @@ const (
 	cancelMethod = "$/cancelRequest"
 	// maxWaiting bounds the messages that wait for a server.
 	maxWaiting = 1024
+	// maxRepeats bounds how often one is put again to a server that is still loading.
+	maxRepeats = 5
 )
 
 // A request is one of the editor's that has no reply yet, or a notification that waits for a server.
 type request struct {
 	*wire.Message
 	// order is the mirror's clock when it came.
-	order     uint64
-	crashes   int
-	cancelled bool
+	order            uint64
+	crashes, repeats int
+	cancelled        bool
+	renews           resultKey
 	// twin is an earlier request in flight with the same id, which some clients send.
 	twin *request
 }
@@ -88,7 +91,7 @@ func (s *Supervisor) forward(p *process, r *request) {
 			s.refuse(r, wire.RequestFailed, Outage{Reason: "held_back"}, s.stamp(Event{Kind: EventHeldBack, Document: d.uri}).String())
 			return
 		}
-		frame = p.withoutOldResult(r.Message)
+		frame = p.withoutOldResult(r)
 	}
 	r.twin = s.ledger.inFlight[r.ID]
 	s.ledger.inFlight[r.ID] = r
@@ -142,7 +145,7 @@ func (s *Supervisor) cancel(m *wire.Message) {
 	if r := l.inFlight[id]; r != nil {
 		r.cancelled = true
 	}
-	if p := s.process; p != nil && p.live {
+	if p := s.process; p != nil && p.live && !p.mustFinish(l.inFlight[id]) {
 		p.send(m.Method, m.Frame)
 	}
 }
@@ -159,10 +162,18 @@ func (s *Supervisor) replyToEditor(p *process, m *wire.Message) {
 	} else {
 		delete(s.ledger.inFlight, m.ID)
 	}
+	if r.repeats < maxRepeats && s.overtaken(p, r, m) {
+		r.repeats++
+		s.forward(p, r)
+		return
+	}
 	if r.Method == "shutdown" {
 		s.ledger.shutdownSent = time.Time{}
 	}
-	p.served = p.served || !m.Failed()
+	if !m.Failed() {
+		p.served = true
+		p.noteResult(r)
+	}
 	s.toEditor.Push(m.Frame)
 }
 
@@ -251,7 +262,7 @@ func (s *Supervisor) refuseCancelled(r *request) {
 // refuse answers a request in the server's place. A notification is just dropped.
 func (s *Supervisor) refuse(r *request, code jsonrpc2.Code, outage Outage, message string) {
 	if r.IsRequest() {
-		s.toEditor.Push(wire.Failure(r.RawID, &jsonrpc2.Error{Code: code, Message: "procwit: " + message, Data: jsonrpc2.RawMessage(wire.Encode(outage))}))
+		s.toEditor.Push(wire.Failure(r.RawID, wire.Error{Code: code, Message: "procwit: " + message, Data: wire.Encode(outage)}))
 	}
 }
 
@@ -283,30 +294,4 @@ func wantsPartialResults(m *wire.Message) bool {
 		Token wire.Value `json:"partialResultToken"`
 	}
 	return wire.Decode(m.Params, &params) && params.Token != nil
-}
-
-// A resultKey names a result that later requests can ask for the changes to.
-type resultKey struct {
-	method   string
-	document documentKey
-}
-
-// withoutOldResult asks a new process for a whole result where the editor asks
-// for the changes since one of an old process. Both may count their ids from 1.
-func (p *process) withoutOldResult(m *wire.Message) []byte {
-	method := strings.TrimSuffix(m.Method, "/delta")
-	if method != "textDocument/semanticTokens/full" && method != "textDocument/diagnostic" {
-		return m.Frame
-	}
-	key := resultKey{method, subject(m)}
-	var params map[string]wire.Value
-	if p.refreshed[key] || !wire.Decode(m.Params, &params) {
-		return m.Frame
-	}
-	p.refreshed[key] = true
-	if params["previousResultId"] == nil {
-		return m.Frame
-	}
-	delete(params, "previousResultId")
-	return wire.Request(m.RawID, method, params)
 }

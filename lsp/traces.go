@@ -28,7 +28,7 @@ type registration struct {
 }
 
 type unregisterParams struct {
-	Registrations []registration `json:"unregisterations"` //nolint:misspell // the protocol's spelling
+	Registrations []registration `json:"unregisterations"` // the protocol's spelling
 }
 
 type diagnosis struct {
@@ -87,6 +87,11 @@ func (t *traces) track(p *process, m *wire.Message) {
 		wire.Decode(m.Params, &params)
 		t.drop(params.Registrations)
 	}
+}
+
+// checking says whether rust-analyzer runs `cargo check`, which it does only once it has loaded the project.
+func (t *traces) checking() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(t.progress)), wire.IsCargoCheck)
 }
 
 func (t *traces) drop(gone []registration) {

@@ -105,12 +105,12 @@ func mentions(path, text string) bool {
 // speaksLSP says whether a tsc is of version 7 or later, and is the one that the project would use.
 func speaksLSP(f finder, path string) bool {
 	for first := range f.candidates("tsc") {
-		real, err := filepath.EvalSymlinks(first)
+		target, err := filepath.EvalSymlinks(first)
 		if first != path || err != nil {
 			break
 		}
 		// The second place is for pnpm, whose .bin holds scripts and not links.
-		for _, manifest := range []string{filepath.Join(real, "../../package.json"), filepath.Join(path, "../../typescript/package.json")} {
+		for _, manifest := range []string{filepath.Join(target, "../../package.json"), filepath.Join(path, "../../typescript/package.json")} {
 			var about struct{ Name, Version string }
 			if content, _ := readSmall(manifest); json.Unmarshal(content, &about) == nil && about.Name == "typescript" {
 				major, _, _ := strings.Cut(about.Version, ".")

@@ -170,8 +170,8 @@ func (f finder) inProject(path string) bool {
 		return false
 	}
 	folder, folderErr := authority.Canonical(filepath.Dir(path))
-	real, realErr := authority.Canonical(path)
-	return folderErr != nil || realErr != nil || authority.Contains(project, folder) || authority.Contains(project, real)
+	target, targetErr := authority.Canonical(path)
+	return folderErr != nil || targetErr != nil || authority.Contains(project, folder) || authority.Contains(project, target)
 }
 
 func isProgram(path string) bool {

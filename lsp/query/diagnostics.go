@@ -155,7 +155,9 @@ func (q *inquiry) awaitCheck(ctx context.Context) error {
 	if q.checked == now {
 		return nil
 	}
-	idle := func() bool { return !slices.ContainsFunc(slices.Collect(maps.Keys(q.process.progress)), isCheck) }
+	idle := func() bool {
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(q.process.progress)), wire.IsCargoCheck)
+	}
 	// A check that is under way may have read the old files.
 	var begun int
 	if err := q.flush(ctx); err != nil {

@@ -3,8 +3,6 @@ package query
 import (
 	"strings"
 
-	"go.lsp.dev/jsonrpc2"
-
 	"github.com/procwit/procwit/lsp/catalog"
 )
 
@@ -72,12 +70,6 @@ func dialectOf(id string) dialect {
 		return dialect{announces: true}
 	}
 	return dialect{}
-}
-
-// isCheck says whether a progress token is that of rust-analyzer's `cargo check`.
-func isCheck(token jsonrpc2.ID) bool {
-	name, _ := token.StringValue()
-	return strings.HasPrefix(name, "rust-analyzer/flycheck")
 }
 
 // isLoadError says whether a progress is the one that gopls leaves open while it cannot load a project.

@@ -156,7 +156,7 @@ func (p *process) noteProgress(token jsonrpc2.ID, value work) {
 	switch value.Kind {
 	case "begin":
 		p.progress[token] = value
-		if isCheck(token) {
+		if wire.IsCargoCheck(token) {
 			p.checks++
 		}
 	case "end":

@@ -14,13 +14,20 @@ const (
 	RequestFailed    jsonrpc2.Code = -32803
 )
 
+// An Error is that of a response. The data of a [jsonrpc2.Error] would be encoded as base64 here.
+type Error struct {
+	Code    jsonrpc2.Code `json:"code"`
+	Message string        `json:"message"`
+	Data    Value         `json:"data,omitzero"`
+}
+
 type envelope struct {
-	Version string          `json:"jsonrpc"`
-	ID      Value           `json:"id,omitzero"`
-	Method  string          `json:"method,omitzero"`
-	Params  any             `json:"params,omitzero"`
-	Result  Value           `json:"result,omitzero"`
-	Error   *jsonrpc2.Error `json:"error,omitzero"`
+	Version string `json:"jsonrpc"`
+	ID      Value  `json:"id,omitzero"`
+	Method  string `json:"method,omitzero"`
+	Params  any    `json:"params,omitzero"`
+	Result  Value  `json:"result,omitzero"`
+	Error   *Error `json:"error,omitzero"`
 }
 
 func (e envelope) frame() []byte {
@@ -44,11 +51,11 @@ func Reply(id Value, result any) []byte {
 }
 
 // Failure returns the frame of an error response. id is nil if it is not known.
-func Failure(id Value, failure *jsonrpc2.Error) []byte {
+func Failure(id Value, failure Error) []byte {
 	if id == nil {
 		id = Value("null")
 	}
-	return envelope{ID: id, Error: failure}.frame()
+	return envelope{ID: id, Error: &failure}.frame()
 }
 
 // frame puts a header before the parts of a body.
@@ -66,8 +73,8 @@ func frame(parts ...[]byte) []byte {
 }
 
 // FailureMessage is [Failure], as if it had been read.
-func FailureMessage(id Value, failure *jsonrpc2.Error) *Message {
-	m, _ := new(parser).parse(Encode(envelope{Version: jsonrpc2.Version, ID: id, Error: failure})) // valid by construction
+func FailureMessage(id Value, failure Error) *Message {
+	m, _ := new(parser).parse(Encode(envelope{Version: jsonrpc2.Version, ID: id, Error: &failure})) // valid by construction
 	m.Frame = frame(m.body)
 	return m
 }

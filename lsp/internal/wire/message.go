@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -77,6 +78,12 @@ func ParseID(raw Value) jsonrpc2.ID {
 		return jsonrpc2.NewStringID("\x00" + strconv.FormatFloat(f, 'g', -1, 64))
 	}
 	return jsonrpc2.ID{}
+}
+
+// IsCargoCheck says whether a progress token is that of rust-analyzer's `cargo check`.
+func IsCargoCheck(token jsonrpc2.ID) bool {
+	name, _ := token.StringValue()
+	return strings.HasPrefix(name, "rust-analyzer/flycheck")
 }
 
 // A parser validates a body and finds its members, in one pass. Bad JSON must

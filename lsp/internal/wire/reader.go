@@ -131,12 +131,17 @@ func (r *Reader) skip(text []byte) {
 
 // resynchronize puts back the start of the next frame, if an overstated length swallowed it.
 func (r *Reader) resynchronize(body []byte) {
-	buffered, _ := r.in.Peek(r.in.Buffered())
-	const field = "Content-Length:"
-	start := bytes.Index(append(body[:len(body):len(body)], buffered[:min(len(buffered), len(field))]...), []byte(field))
-	if start < 0 || start >= len(body) {
+	field := []byte("Content-Length:")
+	start := bytes.Index(body, field)
+	for n := len(field); start < 0 && n > 0; n-- {
+		if bytes.HasSuffix(body, field[:n]) {
+			start = len(body) - n
+		}
+	}
+	if start < 0 {
 		return
 	}
+	buffered, _ := r.in.Peek(r.in.Buffered())
 	r.source = io.MultiReader(bytes.NewReader(body[start:]), bytes.NewReader(bytes.Clone(buffered)), r.source)
 	r.in.Reset(r.source)
 }

@@ -1,0 +1,56 @@
+package servers
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/procwit/procwit/internal/testkit"
+)
+
+// Patience is how long a test waits for what must happen, before it fails.
+const Patience = time.Minute
+
+// Processes returns, by id, the command lines of the live processes that have a user's environment.
+func Processes(user *testkit.User) map[int]string {
+	mark := []byte("XDG_STATE_HOME=" + user.Getenv("XDG_STATE_HOME") + "\x00")
+	found := map[int]string{}
+	folders, _ := filepath.Glob("/proc/[0-9]*")
+	for _, folder := range folders {
+		if env, _ := os.ReadFile(folder + "/environ"); bytes.Contains(env, mark) {
+			pid, _ := strconv.Atoi(filepath.Base(folder))
+			argv, _ := os.ReadFile(folder + "/cmdline")
+			found[pid] = strings.ReplaceAll(string(argv), "\x00", " ")
+		}
+	}
+	return found
+}
+
+// Eventually fails the test unless met comes true. It is for what sends no word, such as the end of an orphan.
+func Eventually(t testing.TB, what string, met func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !met(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("waited in vain for", what)
+		}
+	}
+}
+
+// ExpectNoProcess fails the test if any of a user's processes stays.
+func ExpectNoProcess(t testing.TB, user *testkit.User) {
+	t.Helper()
+	var left map[int]string
+	defer func() {
+		if len(left) > 0 {
+			t.Log(left)
+		}
+	}()
+	Eventually(t, "all processes to end", func() bool {
+		left = Processes(user)
+		return len(left) == 0
+	})
+}
