@@ -61,6 +61,17 @@ func (r *Result) Inconclusive() bool {
 		!slices.ContainsFunc(r.Facts.Failures, func(f capture.Failure) bool { return !f.Inconclusive })
 }
 
+// Verdict is "passed", "failed" or "inconclusive".
+func (r *Result) Verdict() string {
+	switch {
+	case r.Passed():
+		return "passed"
+	case r.Inconclusive():
+		return "inconclusive"
+	}
+	return "failed"
+}
+
 // Run runs a scenario to its end. A step or an expectation that does not hold
 // is part of the result, and no error. If ctx ends first, the capture is sealed
 // as incomplete and the error is the context's cause.

@@ -35,7 +35,7 @@ Exits with 0 if they are the same, 1 if different, and 3 if evidence is missing.
 			defer stop()
 			options, progress := flags.options(), report.NewProgress(a.stderr)
 			options.Names = [2]string(args)
-			result, err := compare.Captures(until(ctx, report.ProgressSource(args[0], progress)), until(ctx, report.Source(args[1])), options)
+			result, err := compare.Captures(report.Until(ctx, report.ProgressSource(args[0], progress)), report.Until(ctx, report.Source(args[1])), options)
 			if progress.Finish(); err != nil {
 				return err
 			}

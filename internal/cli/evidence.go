@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,30 +19,7 @@ func (a *app) evidenceCommands() []*cobra.Command {
 func (a *app) replay(ctx context.Context, path string, sink capture.Sink) (capture.Integrity, error) {
 	progress := report.NewProgress(a.stderr)
 	defer progress.Finish()
-	return capture.Replay(until(ctx, report.ProgressSource(path, progress)), sink)
-}
-
-// until makes a source fail once ctx has ended.
-func until(ctx context.Context, source capture.Source) capture.Source {
-	return func() (capture.Events, error) {
-		events, err := source()
-		if err != nil {
-			return nil, err
-		}
-		return eventsUntil{events, ctx}, nil
-	}
-}
-
-type eventsUntil struct {
-	capture.Events
-	ctx context.Context
-}
-
-func (e eventsUntil) Next() (time.Duration, capture.Event, error) {
-	if e.ctx.Err() != nil {
-		return 0, nil, context.Cause(e.ctx)
-	}
-	return e.Events.Next()
+	return capture.Replay(report.Until(ctx, report.ProgressSource(path, progress)), sink)
 }
 
 func checkNotAnInput(output string, inputs ...string) error {

@@ -98,7 +98,7 @@ func (a *app) export(ctx context.Context, paths []string, options exportOptions)
 	progress := report.NewProgress(a.stderr)
 	var inputs []export.Input
 	for _, path := range paths {
-		inputs = append(inputs, export.Input{Name: path, Source: until(ctx, report.ProgressSource(path, progress))})
+		inputs = append(inputs, export.Input{Name: path, Source: report.Until(ctx, report.ProgressSource(path, progress))})
 	}
 	var integrities []capture.Integrity
 	err := a.writeExport(options.output, func(w io.Writer) (err error) {

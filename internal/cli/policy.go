@@ -27,7 +27,7 @@ can exceed the ceiling that the policy files set.`,
 		RunE: needSubcommand,
 	}
 	command.AddCommand(a.policyStatusCommand(), a.policyListCommand(), a.policyLogCommand(),
-		a.policyGrantCommand(), a.policyRevokeCommand())
+		a.policyExplainCommand(), a.policyGrantCommand(), a.policyRevokeCommand())
 	return command
 }
 

@@ -73,11 +73,11 @@ its capture whether it passed or not.`,
 
 func (a *app) printRun(s *scenarios.Scenario, path string, result *harness.Result) error {
 	style, facts := report.NewStyle(a.stdout), result.Facts
-	verdict, paint, code := "failed", style.Red, error(exitFailed)
+	verdict, paint, code := result.Verdict(), style.Red, error(exitFailed)
 	if result.Passed() {
-		verdict, paint, code = "passed", style.Green, nil
+		paint, code = style.Green, nil
 	} else if result.Inconclusive() {
-		verdict, paint, code = "inconclusive", style.Yellow, exitInconclusive
+		paint, code = style.Yellow, exitInconclusive
 	}
 	if a.json {
 		if err := a.printJSON(newRunReport(verdict, path, result)); err != nil {

@@ -6,7 +6,9 @@ import (
 	"github.com/procwit/procwit/scenarios"
 )
 
-func (a *app) toolingCommands() []*cobra.Command { return []*cobra.Command{a.schemaCommand()} }
+func (a *app) toolingCommands() []*cobra.Command {
+	return []*cobra.Command{a.mcpCommand(), a.schemaCommand()}
+}
 
 func (a *app) schemaCommand() *cobra.Command {
 	return &cobra.Command{

@@ -55,8 +55,9 @@ type link struct {
 	subscribed bool
 }
 
-// Open reads the policy. It starts nothing.
-func Open(options Options) (*Agent, error) {
+// Open reads the policy. An agent that was given a name joins its group, so that
+// others can reach it; any other starts nothing yet.
+func Open(ctx context.Context, options Options) (*Agent, error) {
 	auth, err := authority.Open(authority.Options{Allow: options.Allow})
 	if err != nil {
 		return nil, err
@@ -66,10 +67,18 @@ func Open(options Options) (*Agent, error) {
 		return nil, err
 	}
 	project, err := authority.ProjectRoot(connection.Root())
-	return &Agent{authority: auth, connection: connection, denied: map[string]bool{}, identity: messages.Identity{
+	a := &Agent{authority: auth, connection: connection, denied: map[string]bool{}, identity: messages.Identity{
 		Name: options.Name, Fallback: "agent-" + strconv.Itoa(os.Getpid()), Group: cmp.Or(options.Group, project),
 		Key: rand.Text(), Capability: os.Getenv(messages.CapabilityVariable), Listen: true,
-	}}, err
+	}}
+	if err == nil && (a.identity.Name != "" || a.identity.Capability != "") {
+		_, err = a.Join(ctx)
+	}
+	if err != nil {
+		a.Close()
+		return nil, err
+	}
+	return a, nil
 }
 
 // Root returns the canonical root.
@@ -136,8 +145,7 @@ func asMember[T any](ctx context.Context, a *Agent, use func(*link) (T, error)) 
 	return use(l)
 }
 
-// Join returns the agent as others see it. Others can reach it from its first
-// call about messages, so call this at the start if it was given a name.
+// Join returns the agent as others see it.
 func (a *Agent) Join(ctx context.Context) (messages.Peer, error) {
 	return asMember(ctx, a, func(l *link) (messages.Peer, error) { return *l.self, nil })
 }

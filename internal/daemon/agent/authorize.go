@@ -15,6 +15,10 @@ import (
 // [authority.Deny]. After an error the card goes through the daemon instead.
 type Elicit func(context.Context, authority.Card) (authority.Answer, error)
 
+// ErrAsked is how an [Elicit] says that the user is being asked, and that the
+// answer will come with a later call. No card goes through the daemon then.
+var ErrAsked = errors.New("the user is being asked")
+
 // A Refusal is a refusal as an agent is told it: the remedy is always to ask the user.
 type Refusal struct {
 	*authority.Refusal
@@ -67,6 +71,9 @@ func (a *Agent) Authorize(ctx context.Context, request authority.Request, elicit
 		}
 		if err == nil {
 			return a.answered(request, card, answer)
+		}
+		if errors.Is(err, ErrAsked) {
+			return nil, refusal
 		}
 	}
 	if l, _ := a.joined(ctx); l != nil && l.Raise(ctx, card) == nil {
