@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/internal/keeper"
 	"github.com/procwit/procwit/internal/screen"
-	"github.com/procwit/procwit/sampler"
 	"github.com/procwit/procwit/scenarios"
 )
 
@@ -42,12 +42,12 @@ func (s *Session) readyProbe() probe {
 		}
 		var answered, asked int
 		s.look(func() { answered = s.terminal.answered })
-		state, unread := s.readiness(sampler.Ready)
+		state, unread := s.readiness(keeper.Ready)
 		// A program that has just asked something waits for the answer, not for a key.
 		if s.look(func() { asked = s.terminal.asked }); unread || asked != answered {
 			return outlook{again: lookAgainAfter(waited)}
 		}
-		if state != sampler.Ready && !s.takesInputAnyway(state, waited) {
+		if state != keeper.Ready && !s.takesInputAnyway(state, waited) {
 			return outlook{again: lookAgainAfter(waited)}
 		}
 		s.look(func() { s.seen.program.plain[0].echo = nil }) // what has not come by now will not
@@ -57,19 +57,19 @@ func (s *Session) readyProbe() probe {
 
 // takesInputAnyway covers programs that are never wholly blocked on the
 // terminal: those that work in another thread, and those that poll.
-func (s *Session) takesInputAnyway(state sampler.Readiness, waited time.Duration) bool {
+func (s *Session) takesInputAnyway(state keeper.Readiness, waited time.Duration) bool {
 	grace := quietEnough
 	switch {
-	case state == sampler.Unknown:
+	case state == keeper.Unknown:
 		if !s.keyboard.lastSent.IsZero() {
 			grace = s.scenario.StableFor
 		}
 		return s.silentFor() >= grace || waited >= 2*restPatience
-	case state != sampler.Listening && s.terminal.modes().canonical():
+	case state != keeper.Listening && s.terminal.modes().canonical():
 		return false
 	case s.keyboard.polls:
 		grace /= 10
-	case state == sampler.Busy:
+	case state == keeper.Busy:
 		grace = 2 * restPatience
 	}
 	s.keyboard.polls = s.keyboard.polls || waited >= grace

@@ -101,7 +101,7 @@ func (f *feed) pour(source io.ReadCloser, secret bool) {
 			_ = f.write(f.w.ctx, buffer[:n], secret)
 		}
 		if err != nil {
-			if err != io.EOF { //nolint:errorlint // readers return it bare
+			if err != io.EOF {
 				f.w.abort(fault.New(fault.Input, "cannot read the input: %w", err))
 			}
 			return

@@ -12,7 +12,6 @@ import (
 
 	"github.com/procwit/procwit/capture"
 	"github.com/procwit/procwit/internal/keeper"
-	"github.com/procwit/procwit/sampler"
 )
 
 // carriesData says whether the user has piped or redirected input.
@@ -89,12 +88,12 @@ func (r *recording) awaitListening(ctx context.Context) bool {
 	for start := time.Now(); sleep(ctx, lookAgainAfter(time.Since(start))+5*time.Millisecond); {
 		var answered, asked int
 		r.look(func() { answered = r.terminal.answered })
-		state, unread, err := r.keeper.AwaitReadiness(sampler.Listening, 0)
+		state, unread, err := r.keeper.AwaitReadiness(keeper.Listening, 0)
 		r.pumps.drain()
 		r.look(func() { asked = r.terminal.asked })
 		// What sudo and its like wait for cannot be seen, but their prompt can.
-		asking := state == sampler.Unknown && (r.terminal.modes().askingPassword() || time.Since(start) > restPatience)
-		if err == nil && !unread && asked == answered && (state >= sampler.Listening || asking) {
+		asking := state == keeper.Unknown && (r.terminal.modes().askingPassword() || time.Since(start) > restPatience)
+		if err == nil && !unread && asked == answered && (state >= keeper.Listening || asking) {
 			return true
 		}
 	}

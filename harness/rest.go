@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/procwit/procwit/sampler"
+	"github.com/procwit/procwit/internal/keeper"
 )
 
 // restPatience is how long a program that never rests is given to do so.
@@ -15,13 +15,13 @@ const restPatience = time.Second
 // resting says whether the program has read its input and every thread is
 // blocked. All that it wrote before is then in the stream.
 func (s *Session) resting() bool {
-	state, unread := s.readiness(sampler.Idle)
+	state, unread := s.readiness(keeper.Idle)
 	switch state {
-	case sampler.Idle:
+	case keeper.Idle:
 		return true // it may never read its input
-	case sampler.Ready:
+	case keeper.Ready:
 		return !unread
-	case sampler.Unknown:
+	case keeper.Unknown:
 		return !unread && s.silentFor() >= s.scenario.StableFor
 	}
 	return false

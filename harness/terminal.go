@@ -10,7 +10,6 @@ import (
 
 	"github.com/procwit/procwit/capture"
 	"github.com/procwit/procwit/internal/keeper"
-	"github.com/procwit/procwit/sampler"
 )
 
 // mostReplies bounds the answers that wait for a program that asks and never reads.
@@ -148,9 +147,9 @@ func (t *terminal) answerQueries() {
 // a race would decide whether a reply shows on the screen.
 func (t *terminal) sendReplies(ctx context.Context) {
 	for start := time.Now(); t.modes().echoes(); {
-		state, _ := t.w.readiness(sampler.Listening)
+		state, _ := t.w.readiness(keeper.Listening)
 		waited := time.Since(start)
-		if state >= sampler.Listening || state == sampler.Unknown && waited > quietEnough {
+		if state >= keeper.Listening || state == keeper.Unknown && waited > quietEnough {
 			break
 		}
 		if !sleep(ctx, lookAgainAfter(waited)) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/procwit/procwit/capture"
-	"github.com/procwit/procwit/sampler"
+	"github.com/procwit/procwit/internal/keeper"
 )
 
 const (
@@ -158,14 +158,14 @@ func (s *Session) withState(err error) error {
 		return err
 	}
 	doing := ""
-	switch state, _ := s.readiness(sampler.Ready); {
+	switch state, _ := s.readiness(keeper.Ready); {
 	case s.hasEnded():
 		doing = "; " + s.howItEnded()
-	case state >= sampler.Listening:
+	case state >= keeper.Listening:
 		doing = "; the program is waiting for input"
-	case state == sampler.Busy:
+	case state == keeper.Busy:
 		doing = "; the program is busy"
-	case state == sampler.Idle && s.terminal != nil:
+	case state == keeper.Idle && s.terminal != nil:
 		doing = "; the program is blocked, but not on the terminal"
 	}
 	return fail("%s%s", err, doing)

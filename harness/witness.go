@@ -15,7 +15,6 @@ import (
 	"github.com/procwit/procwit/internal/snapshot"
 	"github.com/procwit/procwit/internal/version"
 	"github.com/procwit/procwit/normalize"
-	"github.com/procwit/procwit/sampler"
 )
 
 // A witness starts one program and gathers the evidence of it. Scenarios and
@@ -146,7 +145,7 @@ func (w *witness) catchUp() {
 }
 
 // readiness says what the tree is doing, and takes in all that it wrote before.
-func (w *witness) readiness(want sampler.Readiness) (state sampler.Readiness, unread bool) {
+func (w *witness) readiness(want keeper.Readiness) (state keeper.Readiness, unread bool) {
 	state, unread, _ = w.keeper.AwaitReadiness(want, readinessWindow) // as in catchUp
 	w.pumps.drain()
 	return state, unread

@@ -14,6 +14,18 @@ import (
 	"github.com/procwit/procwit/sampler"
 )
 
+// Readiness is what a tree is doing about its terminal.
+type Readiness = sampler.Readiness
+
+// The degrees of readiness, as [sampler.Readiness] defines them.
+const (
+	Unknown   = sampler.Unknown
+	Busy      = sampler.Busy
+	Idle      = sampler.Idle
+	Listening = sampler.Listening
+	Ready     = sampler.Ready
+)
+
 // openTerminal makes the keeper the leader of a terminal's session, as a shell
 // is. Were the program the leader, its exit would hang up on what it left
 // running, and hide those leaks; and the suspend key would do nothing.

@@ -90,7 +90,7 @@ func (s *server) forked(tid, pid, event int) {
 		delete(s.tracer.early, child)
 	case event == unix.PTRACE_EVENT_CLONE && unix.Tgkill(pid, child, 0) == nil:
 		s.born(child, pid, 0)
-	case unix.Kill(child, 0) != unix.ESRCH: //nolint:errorlint // a bare errno
+	case unix.Kill(child, 0) != unix.ESRCH:
 		s.born(child, child, pid)
 	}
 }

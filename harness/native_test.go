@@ -1,0 +1,5 @@
+//go:build linux && !portable
+
+package harness_test
+
+const portableBuild = false

@@ -1,0 +1,5 @@
+//go:build portable || !linux
+
+package harness_test
+
+const portableBuild = true
