@@ -154,6 +154,9 @@ func (m *Masker) maskValue(v reflect.Value) {
 		if v.Len() > 0 {
 			v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
 		}
+		if argv, ok := reflect.TypeAssert[capture.Argv](v); ok {
+			maskHeaderOptions(argv)
+		}
 		for i := range v.Len() {
 			m.maskValue(v.Index(i))
 		}
@@ -192,18 +195,35 @@ func (m *Masker) maskFile(state *capture.FileState) {
 	}
 }
 
-// withoutCredentials keeps the scheme of an authorization, such as Bearer.
 func withoutCredentials(headers capture.Argv) capture.Argv {
 	headers = slices.Clone(headers)
 	for i, header := range headers {
-		name, value, _ := strings.Cut(header, ": ")
-		switch lower := strings.ToLower(name); {
-		case value == "":
-		case strings.HasSuffix(lower, "authorization"):
-			headers[i] = name + ": " + value[:strings.IndexByte(value, ' ')+1] + Masked
-		case strings.HasSuffix(lower, "cookie") || namesSecret(name):
-			headers[i] = name + ": " + Masked
-		}
+		headers[i] = maskHeader(header)
 	}
 	return headers
+}
+
+// maskHeaderOptions hides in the arguments of curl or wget what a call's headers hide.
+func maskHeaderOptions(argv capture.Argv) {
+	for i, word := range argv {
+		if header, joined := strings.CutPrefix(word, "--header="); joined {
+			argv[i] = "--header=" + maskHeader(header)
+		} else if i > 0 && (argv[i-1] == "-H" || argv[i-1] == "--header") {
+			argv[i] = maskHeader(word)
+		}
+	}
+}
+
+// maskHeader keeps the scheme of an authorization, such as Bearer.
+func maskHeader(header string) string {
+	name, value, _ := strings.Cut(header, ":")
+	value = strings.TrimSpace(value)
+	switch lower := strings.ToLower(name); {
+	case value == "":
+	case strings.HasSuffix(lower, "authorization"):
+		return name + ": " + value[:strings.IndexByte(value, ' ')+1] + Masked
+	case strings.HasSuffix(lower, "cookie") || namesSecret(name):
+		return name + ": " + Masked
+	}
+	return header
 }
