@@ -22,6 +22,7 @@ func (s *Procfs) Readiness(root int, terminal os.FileInfo) Readiness {
 	var (
 		schedules                []schedule
 		busy, listening, unknown bool
+		lives                    bool
 	)
 	descend([]int{root}, func(pid int) []int {
 		threads := s.numbers(procPath(pid, "task"))
@@ -32,6 +33,7 @@ func (s *Procfs) Readiness(root int, terminal os.FileInfo) Readiness {
 			path := threadPath(pid, tid, "schedstat")
 			schedules = append(schedules, schedule{path, string(s.read(path))})
 			thread, exists := s.stat(threadPath(pid, tid, "stat"))
+			lives = lives || thread.State != Zombie
 			switch {
 			case !exists || thread.State == Running:
 				busy = true
@@ -49,7 +51,7 @@ func (s *Procfs) Readiness(root int, terminal os.FileInfo) Readiness {
 		return Listening
 	case listening:
 		return Ready
-	case busy:
+	case busy || !lives: // a tree that has ended is not at rest: its end is still to be reported
 		return Busy
 	case unknown:
 		return Unknown
