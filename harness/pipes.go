@@ -48,15 +48,14 @@ func (s *Session) startOnPipes(command keeper.Command, input scenarios.Input, th
 // startWithOutputs has start start a command whose stdout and stderr are pipes.
 func (w *witness) startWithOutputs(command keeper.Command, stdout, stderr func([]byte), start func(keeper.Command) error) error {
 	var err error
-	var pumpOut, pumpErr func()
-	if command.Stdout, pumpOut, err = w.pipe(capture.Stdout, command.Number, stdout); err != nil {
+	if command.Stdout, err = w.pipe(capture.Stdout, command.Number, stdout); err != nil {
 		return err
 	}
-	defer pumpOut()
-	if command.Stderr, pumpErr, err = w.pipe(capture.Stderr, command.Number, stderr); err != nil {
+	defer command.Stdout.Close()
+	if command.Stderr, err = w.pipe(capture.Stderr, command.Number, stderr); err != nil {
 		return err
 	}
-	defer pumpErr()
+	defer command.Stderr.Close()
 	return start(command)
 }
 

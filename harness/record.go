@@ -138,11 +138,10 @@ func (r *recording) startOnTerminal(command keeper.Command, start func(keeper.Co
 	command.OnTerminal = true
 	show := r.showOn(r.console.display)
 	if r.console.display != r.options.Stdout {
-		var pump func()
-		if command.Stdout, pump, err = r.pipe(capture.Stdout, 0, r.showOn(r.options.Stdout)); err != nil {
+		if command.Stdout, err = r.pipe(capture.Stdout, 0, r.showOn(r.options.Stdout)); err != nil {
 			return err
 		}
-		defer pump()
+		defer command.Stdout.Close()
 	} else if !isTerminal(r.console.display) {
 		show = withoutCarriageReturns(show)
 	}

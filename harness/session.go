@@ -211,10 +211,10 @@ func (s *Session) startProgram() error {
 		s.stdin, err = s.startOnPipes(command, s.scenario.Stdin, !s.seen.live && !s.scenario.SendsInput(), func(c keeper.Command) error { return s.start(c, header) })
 	} else {
 		command.OnTerminal, s.terminal.echoed = true, s.seen.expectEcho
-		if err = s.start(command, header); err == nil {
-			s.terminal.answerQueries()
-			s.pumps.start(s.terminal.master, false, s.outputTo(capture.Terminal, 0, nil))
-		}
+		// The pump comes first, or a quick program's call could overtake its earlier output.
+		s.terminal.answerQueries()
+		s.pumps.start(s.terminal.master, false, s.outputTo(capture.Terminal, 0, nil))
+		err = s.start(command, header)
 	}
 	if err == nil {
 		s.started = time.Now()

@@ -152,16 +152,14 @@ func (w *witness) readiness(want keeper.Readiness) (state keeper.Readiness, unre
 }
 
 // pipe returns the write end of a pipe whose bytes become output events, and
-// then go to also. The pump starts when the returned function is called.
-func (w *witness) pipe(name capture.Stream, command int, also func([]byte)) (*os.File, func(), error) {
+// then go to also.
+func (w *witness) pipe(name capture.Stream, command int, also func([]byte)) (*os.File, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
-		return nil, nil, errNoPipe(err)
+		return nil, errNoPipe(err)
 	}
-	return writer, func() {
-		_ = writer.Close()
-		w.pumps.start(reader, true, w.outputTo(name, command, also))
-	}, nil
+	w.pumps.start(reader, true, w.outputTo(name, command, also))
+	return writer, nil
 }
 
 func errNoPipe(err error) error {
