@@ -117,6 +117,10 @@ func (s *stream) addAt(at time.Duration, event capture.Event) {
 	if s.begun {
 		s.store(at, event)
 	} else {
+		if output, ok := event.(capture.Output); ok {
+			output.Data = bytes.Clone(output.Data)
+			event = output
+		}
 		s.early = append(s.early, timedEvent{at, event})
 	}
 	wake(s.changed)
