@@ -85,6 +85,12 @@ func newComparison(options Options, sources ...capture.Source) (*comparison, err
 	return c, err
 }
 
+// Check finds what is wrong with the options, before any run is made to compare.
+func (o Options) Check() error {
+	_, err := normalize.NewRules(o.Rules)
+	return cmp.Or(checkIgnored(o.Ignore), err)
+}
+
 func checkIgnored(ignored []capture.Dimension) error {
 	var names []string
 	left := 0

@@ -1,7 +1,9 @@
 package compare
 
 import (
+	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +19,8 @@ const MaxGolden = 64 << 20
 
 // The syntax of a golden.
 const (
-	goldenFormat  = "procwit golden 1"
+	goldenTitle   = "procwit golden "
+	goldenFormat  = goldenTitle + "1"
 	sectionPrefix = "== "
 	headingPrefix = "-- "
 	linePrefix    = "| "
@@ -92,6 +95,43 @@ func ParseGolden(name string, text []byte) (*Golden, error) {
 	return g, nil
 }
 
+// LooksLikeGolden says whether start is the beginning of a golden, though
+// perhaps of a damaged one, or of another format number.
+func LooksLikeGolden(start []byte) bool { return bytes.Contains(start, []byte(goldenTitle)) }
+
+// Exit returns the status with which the golden says that the program ends by
+// itself. A nil golden has none.
+func (g *Golden) Exit() (status capture.Status, ok bool) {
+	for _, s := range g.sectionsOf(capture.DimensionExit) {
+		_ = s.lines(func(l line) bool {
+			switch kind, value, _ := strings.Cut(l.text, " "); kind {
+			case "signal":
+				status.Signal, ok = value, true
+			case "exit":
+				code, err := strconv.Atoi(value)
+				status.Code, ok = code, err == nil
+			}
+			return false
+		})
+	}
+	return status, ok
+}
+
+// Equal says whether two goldens differ at most in comments, blank lines and line ends.
+func (g *Golden) Equal(other *Golden) bool {
+	return maps.Equal(g.places, other.places) && slices.EqualFunc(g.sections, other.sections, func(a, b goldenSection) bool {
+		return a.name == b.name && slices.Equal(slices.Collect(a.lines), slices.Collect(b.lines))
+	})
+}
+
+func (s goldenSection) lines(emit func(line) bool) {
+	for raw := range strings.Lines(s.body) {
+		if l, ok := parseLine(raw); ok && !emit(l) {
+			return
+		}
+	}
+}
+
 func trimEnd(raw string) string { return strings.TrimRight(raw, " \t\r\n") }
 
 func parseLine(raw string) (line, bool) {
@@ -147,11 +187,7 @@ func (g *Golden) sectionsOf(dimension capture.Dimension) []section {
 	for _, s := range g.sections {
 		if s.dimension == dimension {
 			sections = append(sections, section{dimension: dimension, name: s.name, lines: func(emit func(line) bool) error {
-				for raw := range strings.Lines(s.body) {
-					if l, ok := parseLine(raw); ok && !emit(l) {
-						break
-					}
-				}
+				s.lines(emit)
 				return nil
 			}})
 		}

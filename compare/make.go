@@ -17,14 +17,20 @@ import (
 // from them would flake. For that reason a line that holds the date or the time
 // of the runs counts as a difference, though two quick runs may agree on it.
 //
+// second is nil for a scenario that can run only once.
+//
 // checkout is the folder that moves with the scenario, such as the root of its
 // repository, or "". Paths inside it are written relative to the scenario.
 func MakeGolden(first, second capture.Source, checkout string, options Options) ([]byte, *Result, error) {
+	alone := second == nil
+	if alone {
+		second = first
+	}
 	c, err := newComparison(options, first, second)
 	if err != nil {
 		return nil, nil, err
 	}
-	w := &goldenWriter{rules: c.rules, checkout: checkout, numbers: map[numbered]string{}, counts: map[normalize.Kind]int{}, now: timesOf(c.sides[0].run)}
+	w := &goldenWriter{rules: c.rules, checkout: checkout, alone: alone, numbers: map[numbered]string{}, counts: map[normalize.Kind]int{}, now: timesOf(c.sides[0].run)}
 	w.text.WriteString(goldenFormat + "\n")
 	c.onSection = func(name string) { w.section = name }
 	c.onMatch, c.sides[0].run.forGolden, c.sides[1].run.forGolden = w.add, true, true
@@ -67,6 +73,7 @@ type numbered struct {
 type goldenWriter struct {
 	rules    []normalize.Rule
 	checkout string
+	alone    bool // no second run shows which temporary names vary
 	now      []string
 	dated    string // the first of now that was printed
 
@@ -109,7 +116,7 @@ func (w *goldenWriter) varies(token normalize.Token, first, second string) bool 
 	case token.Kind == normalize.PID:
 		return !token.Unseen && len(first) >= len("1000")
 	}
-	return token.Kind != normalize.TempName
+	return token.Kind != normalize.TempName || w.alone
 }
 
 func (w *goldenWriter) placeholder(token normalize.Token, value string) string {

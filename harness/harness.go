@@ -48,6 +48,8 @@ type Result struct {
 	Screen []string
 	// BoundRan says that the command of [Options.Bind] was started.
 	BoundRan bool
+	// BoundPath is the link or script that stood for that command on PATH.
+	BoundPath string
 }
 
 // Passed says whether every step and expectation held, and nothing was left behind.

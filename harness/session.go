@@ -265,8 +265,8 @@ func (s *Session) conclude(outcome error) (*Result, error) {
 	var boundRan bool
 	s.look(func() { boundRan = s.bound.ran(&s.facts) })
 	result, err := s.finish(outcome, s.source()...)
-	if err == nil {
-		result.BoundRan = boundRan
+	if err == nil && s.bound != nil {
+		result.BoundRan, result.BoundPath = boundRan, s.bound.path()
 	}
 	return result, err
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) compareCommands() []*cobra.Command {
-	return []*cobra.Command{a.compareCommand()}
+	return []*cobra.Command{a.testCommand(), a.compareCommand(), a.versusCommand()}
 }
 
 func (a *app) compareCommand() *cobra.Command {

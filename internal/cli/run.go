@@ -16,6 +16,7 @@ import (
 	"github.com/procwit/procwit/harness"
 	"github.com/procwit/procwit/internal/fault"
 	"github.com/procwit/procwit/internal/report"
+	"github.com/procwit/procwit/internal/suite"
 	"github.com/procwit/procwit/scenarios"
 )
 
@@ -39,6 +40,9 @@ its capture whether it passed or not.`,
 	allow := addAllowFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		s, err := scenarios.Load(args[0])
+		if err == nil {
+			err = suite.AdoptGoldenExit(s)
+		}
 		if err != nil {
 			return err
 		}

@@ -16,24 +16,32 @@ import (
 func Comparison(w io.Writer, style Style, result *compare.Result, names [2]string) {
 	fmt.Fprintln(w, verdictLine(style, result))
 	differences(w, style, result, names)
-	if len(result.Suggest) > 0 {
-		fmt.Fprintf(w, "%s they differ only in %s. To let that pass, add --normalize %s\n",
-			style.Yellow("hint:"), strings.Join(result.Suggest, " and "), strings.Join(result.Suggest, ","))
-	}
+	suggest(w, style, result, "--normalize "+strings.Join(result.Suggest, ","))
 	if same := dimensionsThatAre(compare.Same, result); same != "" && result.Verdict != compare.Same {
 		fmt.Fprintln(w, style.Dim("same: "+same))
 	}
 }
 
-func verdictLine(style Style, result *compare.Result) string {
-	paint := style.Green
-	switch result.Verdict {
+// suggest says what to add, if rules would cover every difference.
+func suggest(w io.Writer, style Style, result *compare.Result, addition string) {
+	if len(result.Suggest) > 0 {
+		fmt.Fprintf(w, "%s they differ only in %s. To let that pass, add %s\n", style.Yellow("hint:"), strings.Join(result.Suggest, " and "), addition)
+	}
+}
+
+func paintVerdict(style Style, verdict compare.Verdict) string {
+	paint := style.Yellow
+	switch verdict {
+	case compare.Same:
+		paint = style.Green
 	case compare.Different:
 		paint = style.Red
-	case compare.Inconclusive:
-		paint = style.Yellow
 	}
-	return style.Bold(paint(string(result.Verdict))) + ": " + dimensionsThatAre(result.Verdict, result)
+	return style.Bold(paint(string(verdict)))
+}
+
+func verdictLine(style Style, result *compare.Result) string {
+	return paintVerdict(style, result.Verdict) + ": " + dimensionsThatAre(result.Verdict, result)
 }
 
 func dimensionsThatAre(verdict compare.Verdict, result *compare.Result) string {
