@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"io"
-	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -26,14 +25,7 @@ type Outbox struct {
 }
 
 // NewOutbox returns an outbox that writes to out.
-func NewOutbox(out io.Writer) *Outbox {
-	o := &Outbox{out: out}
-	// Only a file in non-blocking mode takes a deadline.
-	if file, ok := out.(*os.File); ok && file.SetWriteDeadline(time.Time{}) == nil {
-		o.direct, _ = file.SyscallConn()
-	}
-	return o
-}
+func NewOutbox(out io.Writer) *Outbox { return &Outbox{out: out, direct: directTo(out)} }
 
 // Push queues a frame, which must not change afterwards. [Outbox.Flush] sends it.
 func (o *Outbox) Push(frame []byte) {
@@ -53,7 +45,7 @@ func (o *Outbox) Flush() {
 		return
 	}
 	o.writing = true
-	if o.direct != nil && o.drain(o.writeNow) {
+	if o.direct != nil && o.drain(o.writeSome) {
 		return
 	}
 	go func() {
@@ -95,10 +87,10 @@ func (o *Outbox) drain(write func([]byte) (int, error)) (emptied bool) {
 	return true
 }
 
-// writeNow writes what fits. The blocking write that follows a short one reports any error.
-func (o *Outbox) writeNow(p []byte) (n int, _ error) {
+// writeSome writes what fits. The blocking write that follows a short one reports any error.
+func (o *Outbox) writeSome(p []byte) (n int, _ error) {
 	err := o.direct.Write(func(fd uintptr) bool {
-		n, _ = syscall.Write(int(fd), p)
+		n, _ = writeNow(fd, p)
 		return true
 	})
 	return max(n, 0), err

@@ -42,6 +42,9 @@ type Reader struct {
 
 // NewReader returns a reader that calls skipped with any text between frames.
 func NewReader(source io.Reader, skipped func(text []byte)) *Reader {
+	if direct := directTo(source); direct != nil {
+		source = directReader{direct}
+	}
 	return &Reader{source: source, in: bufio.NewReaderSize(source, 64<<10), skipped: skipped}
 }
 
