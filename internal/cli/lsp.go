@@ -23,8 +23,18 @@ func (a *app) lspCommands() []*cobra.Command {
 		Short: "Keep a language server alive behind an editor, or ask one a question",
 		RunE:  needSubcommand,
 	}
-	command.AddCommand(a.proxyCommand(), a.wrapperCommand())
+	addGroup(command, "For editors:", a.proxyCommand(), a.wrapperCommand())
+	addGroup(command, "Queries:", a.queryCommands()...)
+	addGroup(command, "The servers that answer them:", a.serverCommands()...)
 	return []*cobra.Command{command}
+}
+
+func addGroup(parent *cobra.Command, title string, commands ...*cobra.Command) {
+	parent.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		parent.AddCommand(command)
+	}
 }
 
 func (a *app) proxyCommand() *cobra.Command {

@@ -71,11 +71,7 @@ Exit codes: 0 passed or same, 1 failed or different, 2 bad usage or input,
 		{"Permissions and coordination:", a.authorityCommands()},
 		{"Editors and agents:", a.toolingCommands()},
 	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, command := range group.commands {
-			command.GroupID = group.title
-			root.AddCommand(command)
-		}
+		addGroup(root, group.title, group.commands...)
 	}
 	root.AddCommand(a.versionCommand())
 	return root

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	defaultIdle    = 15 * time.Minute
-	defaultTimeout = 2 * time.Minute
+	defaultIdle = 15 * time.Minute
+	// DefaultTimeout bounds the wait for one server's answer.
+	DefaultTimeout = 2 * time.Minute
 	// maxServers bounds the warm servers. One more evicts the one that has been idle longest.
 	maxServers = 16
 	logKept    = 256 << 10
@@ -133,7 +134,7 @@ func (s *Server) Query(ctx context.Context, request Request) (*Result, error) {
 	if err := request.check(); err != nil {
 		return nil, err
 	}
-	timeout := cmp.Or(time.Duration(request.TimeoutMS)*time.Millisecond, defaultTimeout)
+	timeout := cmp.Or(time.Duration(request.TimeoutMS)*time.Millisecond, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 		unavailable("timeout", 0, "Ask again, or allow more time.", "%s gave no answer in %s", s.key.ID, timeout))
 	defer cancel()

@@ -35,7 +35,7 @@ type Request struct {
 	Name string `json:"name,omitzero"`
 	// Paths are files and folders.
 	Paths []string `json:"paths,omitzero"`
-	// TimeoutMS bounds the wait for one server's answer. The default is two minutes.
+	// TimeoutMS bounds the wait for one server's answer. The default is [DefaultTimeout].
 	TimeoutMS int64 `json:"timeout_ms,omitzero"`
 }
 
