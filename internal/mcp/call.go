@@ -3,11 +3,9 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"reflect"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/procwit/procwit/internal/daemon/wire"
@@ -29,7 +27,7 @@ type call struct {
 // addTool serves a method of call. The SDK's own typed tools would answer bad
 // arguments without a category or a remedy.
 func addTool[In, Out any](s *server, tool sdk.Tool, serve func(*call, context.Context, In) (Out, error)) {
-	arguments := must(schemaOf[In]().Resolve(nil))
+	arguments := argumentSchema[In]()
 	tool.InputSchema, tool.OutputSchema = arguments.Schema(), schemaOf[Out]()
 	s.protocol.AddTool(&tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		in, err := decode[In](arguments, request.Params.Arguments)
@@ -51,37 +49,6 @@ func addTool[In, Out any](s *server, tool sdk.Tool, serve func(*call, context.Co
 		text, err := wire.Codec{}.Marshal(out)
 		return &sdk.CallToolResult{Content: textContent(text), StructuredContent: json.RawMessage(text)}, err
 	})
-}
-
-// must is for schemas, which depend on no input.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func schemaOf[T any]() *jsonschema.Schema {
-	return must(jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[json.RawMessage](): {Description: "any JSON value"},
-		reflect.TypeFor[step]():            {Type: "object"},
-		reflect.TypeFor[seconds]():         {Type: "number", Minimum: new(0.0), Maximum: new(maxWait.Seconds())},
-		reflect.TypeFor[part]():            {Type: "string", Enum: []any{string(partSummary), string(partOutput), string(partProcesses), string(partFiles)}},
-	}}))
-}
-
-func decode[T any](schema *jsonschema.Resolved, arguments []byte) (in T, err error) {
-	fields := map[string]any{}
-	if len(arguments) == 0 {
-		return in, schema.Validate(fields)
-	}
-	if err := json.Unmarshal(arguments, &fields); err != nil {
-		return in, err
-	}
-	if err := schema.Validate(fields); err != nil {
-		return in, err
-	}
-	return in, json.Unmarshal(arguments, &in)
 }
 
 func textContent(text []byte) []sdk.Content {

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,15 +52,16 @@ func (c *call) elicit(ctx context.Context, card authority.Card) (authority.Answe
 const dialogField = "allow"
 
 func dialog(card authority.Card) *sdk.ElicitParams {
-	text := "procwit: " + report.Safe(card.Summary) + ".\n"
+	var text strings.Builder
+	fmt.Fprintf(&text, "procwit: %s.\n", report.Safe(card.Summary))
 	if card.Command != "" {
-		text += "\nCommand: " + report.Safe(card.Command)
+		fmt.Fprintf(&text, "\nCommand: %s", report.Safe(card.Command))
 	}
-	text += "\nProject: " + report.Safe(card.Project)
+	fmt.Fprintf(&text, "\nProject: %s", report.Safe(card.Project))
 	for _, need := range card.Needs {
-		text += "\nNeeds: " + report.Safe(need)
+		fmt.Fprintf(&text, "\nNeeds: %s", report.Safe(need))
 	}
-	return &sdk.ElicitParams{Message: text, RequestedSchema: &jsonschema.Schema{
+	return &sdk.ElicitParams{Message: text.String(), RequestedSchema: &jsonschema.Schema{
 		Type: "object", Required: []string{dialogField},
 		Properties: map[string]*jsonschema.Schema{dialogField: {
 			Type: "string", Title: "Allow it?", Description: "once: this call. connection: this scope, until the agent disconnects.",
