@@ -55,7 +55,7 @@ func JUnit(name string, results []*suite.Result, started time.Time, took time.Du
 	for _, r := range results {
 		// CI systems tell tests apart by class and name, and two scenarios may share a name.
 		c := junitCase{Name: Safe(r.Name()), Class: Safe(strings.ReplaceAll(filepath.ToSlash(r.ID), "/", ".")), File: Safe(r.Path), Time: seconds(r.Duration)}
-		problem := &junitProblem{Message: testHeadline(r), Type: string(r.Status), Text: TestDetails(Style{}, r)}
+		problem := &junitProblem{Message: testHeadline(r), Type: string(r.Status), Text: TestDetails(Style{}, r, updateCommand(r))}
 		switch r.Status {
 		case suite.Passed, suite.Updated:
 			c.Out = problem.Text

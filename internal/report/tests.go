@@ -2,9 +2,11 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +40,7 @@ func Test(w io.Writer, style Style, r *suite.Result) {
 		detail = Count(r.Runs, "run") + ", " + detail
 	}
 	fmt.Fprintf(w, "%s %s %s\n", paint(fmt.Sprintf("%-7s", word)), testTitle(r.Test), style.Dim("("+detail+")"))
-	writeIndented(w, TestDetails(style.indented(), r), !r.Status.OK())
+	writeIndented(w, TestDetails(style.indented(), r, updateCommand(r)), !r.Status.OK())
 }
 
 func testTitle(t *suite.Test) string {
@@ -69,8 +71,9 @@ func writeIndented(w io.Writer, text string, apart bool) {
 }
 
 // TestDetails says why a test did not pass: the step with its file and line,
-// the screen, the diff, and where the capture is.
-func TestDetails(style Style, r *suite.Result) string {
+// the screen, the diff, and where the capture is. update is the command that
+// would write its golden.
+func TestDetails(style Style, r *suite.Result, update string) string {
 	var out strings.Builder
 	if r.Run != nil {
 		Failures(&out, style, r.Path, r.Run.Facts, r.Run.Screen)
@@ -87,10 +90,14 @@ func TestDetails(style Style, r *suite.Result) string {
 		differences(&out, style, c, names)
 		suggest(&out, style, c, "`normalize: ["+strings.Join(c.Suggest, ", ")+"]` to the scenario")
 		if len(c.Suggest) == 0 && c.Verdict == compare.Different {
-			fmt.Fprintln(&out, style.Yellow("hint:"), comparisonHint(r))
+			fmt.Fprintln(&out, style.Yellow("hint:"), comparisonHint(r, update))
 		}
 	}
-	writeError(&out, style, r.Err)
+	if errors.Is(r.Err, suite.ErrNoGolden) {
+		writeError(&out, style, fault.New(fault.Input, "%w", r.Err).Cure("Write it with `%s`, or give the scenario an `expect`.", update))
+	} else {
+		writeError(&out, style, r.Err)
+	}
 	writeRemarks(&out, style, r.Remarks)
 	return out.String()
 }
@@ -108,11 +115,13 @@ func comparisonHeadline(r *suite.Result) string {
 	return "evidence is missing in " + cmp.Or(dimensions, "all that the golden pins")
 }
 
-func comparisonHint(r *suite.Result) string {
+func updateCommand(r *suite.Result) string { return CommandLine("procwit", "test", "--update", r.Path) }
+
+func comparisonHint(r *suite.Result, update string) string {
 	if r.Unstable || r.Status == suite.Flaky {
 		return "cover what varies with `normalize` or `ignore`, or pin less with a list such as `golden: [exit, files]`"
 	}
-	return "if the change is meant, run `procwit test --update " + CommandLine(r.Path) + "`"
+	return "if the change is meant, run `" + update + "`"
 }
 
 func writeError(w io.Writer, style Style, err error) {
@@ -128,6 +137,9 @@ func writeRemarks(w io.Writer, style Style, remarks suite.Remarks) {
 	}
 	for _, path := range remarks.Captures {
 		fmt.Fprintln(w, "capture:", Safe(path))
+	}
+	if n := len(remarks.Captures); n > 0 {
+		fmt.Fprintln(w, style.Dim("view: "+CommandLine(slices.Concat([]string{"procwit", "export"}, remarks.Captures[max(n-2, 0):], []string{"-o", "failure.html"})...)))
 	}
 }
 

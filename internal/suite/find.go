@@ -24,6 +24,8 @@ type Test struct {
 	Path string
 	// ID is a relative path, without the suffix, that is the same in every checkout.
 	ID string
+	// Label is the path from the folder that was searched, without the suffix.
+	Label string
 
 	scenario *scenarios.Scenario
 	err      error // why it cannot run
@@ -132,7 +134,7 @@ func (f *finder) add(path, belowRoot string) {
 	if err != nil || !filepath.IsLocal(id) {
 		id = belowRoot
 	}
-	f.Tests = append(f.Tests, &Test{Path: path, ID: stem(id)})
+	f.Tests = append(f.Tests, &Test{Path: path, ID: stem(id), Label: stem(belowRoot)})
 }
 
 // stem returns a scenario's path without its suffix.

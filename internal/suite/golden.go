@@ -18,6 +18,9 @@ import (
 
 const goldenSuffix = ".golden"
 
+// ErrNoGolden is in the error of a test whose golden has not been written.
+var ErrNoGolden = errors.New("there is no golden")
+
 func goldenPath(scenarioPath string) string { return stem(scenarioPath) + goldenSuffix }
 
 // readStart returns at most limit bytes of a file. It does not wait on a FIFO.

@@ -94,7 +94,7 @@ func (t *trial) checkGolden(ctx context.Context, run *recording) (*compare.Resul
 	case err != nil:
 		return nil, err
 	case golden == nil:
-		return nil, fault.New(fault.Input, "there is no golden %s", t.Golden).
+		return nil, fault.New(fault.Input, "%w %s", ErrNoGolden, t.Golden).
 			Cure("Write it with `procwit test --update`, or give the scenario an `expect`.")
 	case cutShort(run.Facts):
 		return nil, nil // all that should have followed the failed step would be a difference
