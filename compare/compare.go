@@ -177,9 +177,26 @@ func (c *comparison) compareDimension(dimension capture.Dimension) (Verdict, err
 		if d.verdict == Inconclusive && (verdict == Same || d.doubt != "") {
 			c.result.Gaps = append(c.result.Gaps, capture.Gap{Dimension: dimension, Reason: cmp.Or(d.doubt, "one run has a port that sampling may have missed in the other")})
 		}
+		if d.verdict == Different && dimension == capture.DimensionCalls && c.reordered(pair) {
+			c.result.Notes = append(c.result.Notes, "The same calls came in another order. If they are made in parallel, leave `calls` out and count them with `expect.calls`.")
+		}
 		verdict = verdict.And(d.verdict)
 	}
 	return verdict, nil
+}
+
+// reordered says whether two small sections hold the same lines.
+func (c *comparison) reordered(pair [2]section) bool {
+	var outlines [2][]string
+	for i, s := range pair {
+		if s.lines != nil {
+			_ = s.lines(func(l line) bool {
+				outlines[i] = append(outlines[i], c.sides[i].read(l.text).Outline())
+				return true
+			})
+		}
+	}
+	return !slices.Equal(outlines[0], outlines[1]) && slices.Equal(slices.Sorted(slices.Values(outlines[0])), slices.Sorted(slices.Values(outlines[1])))
 }
 
 // pairSections pairs the sections of a dimension by name. One that a side lacks has no lines.

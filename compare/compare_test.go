@@ -62,6 +62,8 @@ func TestVerdicts(t *testing.T) {
 		{"git's index", opaque("repo/.git/index", "aa"), opaque("repo/.git/index", "bb"), same},
 		{"terminal replies", adds(capture.Input{Data: "\x1b[3;1Ra\x1b[A"}), adds(capture.Input{Data: "a"}, capture.Input{Data: "\x1b[?62c\x1bOA"}), same},
 		{"a rule", under(capture.Rule{Name: "timestamps"}, prints("at 12:30\n")), under(capture.Rule{Name: "timestamps"}, prints("at 9:31\n")), same},
+		{"a port beside a rule", under(capture.Rule{Name: "timestamps"}, prints("127.0.0.1:$PORT [04/Jan/2027 12:38:58]\n")), nil, same},
+		{"vim's swap file", opaque(".a.txt.swp", "aa"), opaque(".a.txt.swp", "bb"), same},
 		{"a rule across styles", under(capture.Rule{Match: `^build \w+$`, As: "build"}, prints("build \x1b[33mabc\x1b[m\n")),
 			under(capture.Rule{Match: `^build \w+$`, As: "build"}, prints("build \x1b[33mde\x1b[m\n")), same},
 
@@ -87,6 +89,7 @@ func TestVerdicts(t *testing.T) {
 		{"CRLF", pipes("a\r\n"), pipes("a\n"), "output"},
 		{"stderr", pipes("a\n"), func(f *fixture) { f.pipe(capture.Stderr, "a\n") }, "output"},
 		{"beside a rule", under(capture.Rule{Name: "durations"}, prints("1 in 5ms\n")), under(capture.Rule{Name: "durations"}, prints("2 in 6ms\n")), "output"},
+		{"a port that looks like a time", under(capture.Rule{Name: "timestamps"}, prints("10.0.0.1:22\n")), under(capture.Rule{Name: "timestamps"}, prints("10.0.0.1:23\n")), "output"},
 		{"a side command", adds(capture.Output{Stream: capture.Stdout, Command: 1, Data: []byte("a")}), prints(""), "output"},
 		{"a screen", shows("one", ""), shows("two", ""), "screens"},
 		{"a last frame", prints("\x1b[?1049ha\x1b[?1049l"), prints("\x1b[?1049hb\x1b[?1049l"), "screens"},

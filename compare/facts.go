@@ -99,12 +99,18 @@ func writeFile(m *lineMaker, change capture.FileChange, checkpoint string) {
 	case state.Content != nil:
 		m.write([]byte(*state.Content))
 		m.finish()
-	case strings.HasSuffix("/"+name, "/.git/index") || path.Base(path.Dir(name)) == "__pycache__":
-		// These cache the times and inodes of other files, and times are never compared.
+	case isCache(name):
 		m.end("‹a cache›")
 	case state.Size > 0 || state.SHA256 == "":
 		m.end(fmt.Sprintf("‹%d bytes, sha256 %s›", state.Size, cmp.Or(visible(state.SHA256), "unknown")))
 	}
+}
+
+// isCache knows the files that hold the times and inodes of others, since times
+// are never compared: git's index, Python's bytecode and vim's swap files.
+func isCache(name string) bool {
+	swap, _ := path.Match(".*.sw[a-p]", path.Base(name))
+	return swap || strings.HasSuffix("/"+name, "/.git/index") || path.Base(path.Dir(name)) == "__pycache__"
 }
 
 func (r *run) portLines() []line {

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/procwit/procwit/capture"
@@ -20,7 +21,7 @@ func (r *run) screenLines(key streamKey, m *lineMaker) error {
 		// A mask that does not compile hides nothing.
 		rule, err := normalize.NewRule(capture.Rule{Match: mask})
 		for _, row := range joinSplitTokens(rows, cols, ids) {
-			text := string(styles.appendLine(nil, row))
+			text := string(styles.appendLine(nil, bridged(row)))
 			if mask != "" && err == nil {
 				text = rule.Replace(text, markMasked)
 			}
@@ -38,6 +39,23 @@ func (r *run) screenLines(key streamKey, m *lineMaker) error {
 		terminal.Flush()
 	}
 	return err
+}
+
+// bridged gives the blanks between words of one style that style too, where it
+// cannot be seen on a blank. A screen keeps no such style, and without this every word would have marks of its own.
+func bridged(row screen.Line) screen.Line {
+	const seenOnBlanks = screen.Inverse | screen.Underlined | screen.Strike | screen.Overline
+	var spans []screen.Span
+	for _, span := range row.Spans {
+		if last := len(spans) - 1; last >= 0 && spans[last].Style == span.Style && span.Style.Background == 0 && span.Style.Attrs&seenOnBlanks == 0 &&
+			len(bytes.Trim(row.Text[spans[last].End:span.Start], " ")) == 0 {
+			spans[last].End = span.End
+		} else {
+			spans = append(spans, span)
+		}
+	}
+	row.Spans = spans
+	return row
 }
 
 // joinSplitTokens joins a full row to the next where the edge of the screen

@@ -21,7 +21,7 @@ type Rule struct {
 }
 
 const (
-	clock   = `\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d)?(?: (?:UTC|GMT|[A-Z]{1,2}[SD]?T)\b)?`
+	clock   = `[0-2]?\d:[0-5]\d(?::[0-6]\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d)?(?: (?:UTC|GMT|[A-Z]{1,2}[SD]?T))?\b`
 	weekday = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +)?`
 	month   = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`
 	date    = `(?:\d{4}[-/]\d\d[-/]\d\d|\d{1,2}[-/ ]` + month + `[-/ ]\d{4}|` + month + ` +\d{1,2}(?:,? \d{4})?)`
@@ -99,7 +99,7 @@ func appendRuleTokens(tokens []Token, line string, rules []Rule) []Token {
 	for _, rule := range rules {
 		for _, match := range rule.pattern.FindAllStringIndex(visible, -1) {
 			start, end := match[0], match[1]
-			if start == end {
+			if start == end || rule.Name == "timestamps" && followsNumber(visible, start) {
 				continue
 			}
 			if places != nil {
@@ -110,6 +110,9 @@ func appendRuleTokens(tokens []Token, line string, rules []Rule) []Token {
 	}
 	return tokens
 }
+
+// followsNumber tells the end of 10.0.0.1:22 from a time.
+func followsNumber(text string, at int) bool { return at >= 2 && text[at-1] == '.' && isDigit(text[at-2]) }
 
 // withoutMarks also returns where each byte that it kept was, or nil if it kept all.
 func withoutMarks(line string) (string, []int) {
