@@ -168,11 +168,22 @@ func (c *call) startTerminal(ctx context.Context, in openInput) (_ *terminal, er
 	}
 	t.capture = options.Capture
 	t.closing, t.hangUp = context.WithCancel(c.ctx)
-	if t.session.Settle(ctx, drawTime); ctx.Err() != nil { // the client would never learn its id
+	if t.awaitFirstScreen(ctx); ctx.Err() != nil { // the client would never learn its id
 		_, _ = t.close()
 		return nil, context.Cause(ctx)
 	}
 	return t, nil
+}
+
+// awaitFirstScreen also waits a little for a program that rests before it draws, as htop does.
+func (t *terminal) awaitFirstScreen(ctx context.Context) {
+	const blankTime, lookEvery = 500 * time.Millisecond, 5 * time.Millisecond
+	for deadline := time.Now().Add(blankTime); ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(lookEvery) {
+		if v := t.view(); len(v.Screen) > 0 || v.Exit != "" {
+			break
+		}
+	}
+	t.session.Settle(ctx, drawTime)
 }
 
 // A step is one step of the scenario language, which has its own, better errors than a schema.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/procwit/procwit/authority"
@@ -53,6 +54,7 @@ type link struct {
 	*daemon.Client
 	self       *messages.Peer
 	subscribed bool
+	raised     atomic.Bool
 }
 
 // Open reads the policy. An agent that was given a name joins its group, so that

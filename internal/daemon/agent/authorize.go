@@ -76,8 +76,10 @@ func (a *Agent) Authorize(ctx context.Context, request authority.Request, elicit
 			return nil, refusal
 		}
 	}
-	if l, _ := a.joined(ctx); l != nil && l.Raise(ctx, card) == nil {
-		refusal.Card = card.ID
+	if l, _ := a.joined(ctx); l != nil {
+		if l.raised.Store(true); l.Raise(ctx, card) == nil {
+			refusal.Card = card.ID
+		}
 	}
 	return nil, refusal
 }
@@ -111,7 +113,7 @@ func (a *Agent) collect(ctx context.Context) {
 	a.mu.Lock()
 	l := a.live()
 	a.mu.Unlock()
-	if l == nil {
+	if l == nil || !l.raised.Load() { // so an agent that has no card never waits for the daemon
 		return
 	}
 	a.collecting.Lock()
