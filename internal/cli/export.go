@@ -27,6 +27,7 @@ type exportOptions struct {
 	format, output string
 	castVersion    int
 	moment         export.Moment
+	comparison     comparisonFlags
 }
 
 func exportFormats() []string { return []string{"html", "cast", "svg", "perfetto"} }
@@ -64,6 +65,7 @@ func (a *app) exportCommand() *cobra.Command {
 	flags.IntVar(&options.castVersion, "cast-version", 2, "the asciicast's version, 2 or 3")
 	flags.StringVar(&options.moment.Checkpoint, "checkpoint", "", "draw the checkpoint of this `name` as the svg")
 	flags.DurationVar(&at, "at", 0, "draw the screen at this `time`, such as 1.5s, as the svg")
+	options.comparison.add(command)
 	command.MarkFlagsMutuallyExclusive("checkpoint", "at")
 	_ = command.MarkFlagRequired("output")
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(exportFormats(), cobra.ShellCompDirectiveNoFileComp))
@@ -79,6 +81,8 @@ func (o *exportOptions) settle(command *cobra.Command, captures int) error {
 		return fmt.Errorf("there is no format %q: choose from %s", o.format, strings.Join(exportFormats(), ", "))
 	case captures > 1 && o.format != "html":
 		return errors.New("only html takes two captures")
+	case captures == 1 && len(o.comparison.ignore)+len(o.comparison.normalize) > 0:
+		return errors.New("--ignore and --normalize go with two captures")
 	case o.format != "svg" && o.moment != export.Moment{}:
 		return errors.New("--checkpoint and --at go with --format svg")
 	case o.format != "cast" && command.Flags().Changed("cast-version"):
@@ -134,7 +138,7 @@ func (o *exportOptions) write(w io.Writer, inputs []export.Input) ([]capture.Int
 	case "perfetto":
 		integrity, err = export.Perfetto(w, source)
 	default:
-		integrity, err = export.HTML(w, inputs[0])
+		return export.HTML(w, inputs, o.comparison.options())
 	}
 	return []capture.Integrity{integrity}, err
 }

@@ -2,6 +2,7 @@ package export
 
 import (
 	"encoding/json"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -22,6 +23,7 @@ const (
 type film struct {
 	terminal *screen.Terminal
 	budget   int
+	seed     maphash.Seed
 
 	frames     []*frame
 	rows       map[uint64]*paintedRow // by fingerprint
@@ -50,7 +52,7 @@ type paintedRow struct {
 }
 
 func newFilm(terminal *screen.Terminal, budget int) *film {
-	return &film{terminal: terminal, budget: budget, rows: map[uint64]*paintedRow{}, interval: finestInterval, changed: true}
+	return &film{terminal: terminal, budget: budget, seed: maphash.MakeSeed(), rows: map[uint64]*paintedRow{}, interval: finestInterval, changed: true}
 }
 
 // willChange is called before the terminal is written to or resized.
@@ -61,6 +63,13 @@ func (f *film) willChange(at time.Duration) {
 	f.changed, f.changedAt = true, at
 }
 
+// willAnswer keeps the screen that some input answers, until frames are scarce.
+func (f *film) willAnswer() {
+	if f.interval == finestInterval {
+		f.shoot()
+	}
+}
+
 // shoot adds the screen as it is, if it has changed.
 func (f *film) shoot() {
 	if f.changed {
@@ -68,34 +77,50 @@ func (f *film) shoot() {
 	}
 }
 
-// pin adds the screen for good, and returns where its index will be. It returns
-// nil once such frames take half the budget, unless the frame is essential.
-func (f *film) pin(essential bool) *int {
+// pin adds the frame that take returns for good, and returns where its index will be.
+// It returns nil once such frames take half the budget, unless the frame is essential.
+func (f *film) pin(take func() *frame, essential bool) *int {
 	if !essential && f.pinnedCost > f.budget/2 {
 		return nil
 	}
 	before := f.cost
-	next := f.look()
+	next := take()
 	next.pinned = true
 	f.pinnedCost += f.cost - before + next.cost()
 	return &f.add(next).index
 }
 
+// look returns the screen as it is.
 func (f *film) look() *frame {
 	cols, rows := f.terminal.Size()
-	next := &frame{at: f.changedAt, Cols: cols, rows: make([]*paintedRow, rows)}
+	next := &frame{at: f.changedAt, Cols: cols}
 	if col, row := f.terminal.Cursor(); f.terminal.CursorVisible() {
 		next.Cursor = []int{col, row}
 	}
 	for y := range rows {
-		fingerprint := f.terminal.RowFingerprint(y)
-		if next.rows[y] = f.rows[fingerprint]; next.rows[y] == nil {
-			next.rows[y] = &paintedRow{fingerprint, encode(strokesOf(f.terminal.Cells(y)))}
-			f.keepRow(next.rows[y])
-		}
+		f.addRow(next, f.terminal.RowFingerprint(y), func() []screen.Cell { return f.terminal.Cells(y) })
 	}
 	f.changed = false
 	return next
+}
+
+// frameOf returns a picture that the terminal may no longer show.
+func (f *film) frameOf(lines []screen.Line) *frame {
+	cols, _ := f.terminal.Size()
+	next := &frame{at: f.changedAt, Cols: cols}
+	for _, line := range lines {
+		f.addRow(next, maphash.String(f.seed, line.String()), line.Cells)
+	}
+	return next
+}
+
+func (f *film) addRow(to *frame, fingerprint uint64, cells func() []screen.Cell) {
+	row := f.rows[fingerprint]
+	if row == nil {
+		row = &paintedRow{fingerprint, encode(strokesOf(cells()))}
+		f.keepRow(row)
+	}
+	to.rows = append(to.rows, row)
 }
 
 func (f *film) keepRow(row *paintedRow) {

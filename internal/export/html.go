@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/compare"
 )
 
 //go:embed viewer
@@ -22,18 +23,43 @@ type Input struct {
 }
 
 type page struct {
-	Runs []*run `json:"runs"`
+	Runs       []*run      `json:"runs"`
+	Comparison *comparison `json:"comparison"`
 }
 
-// HTML writes a viewer for one run: a single file that makes no request.
-func HTML(w io.Writer, input Input) (capture.Integrity, error) {
-	recorder := newRecorder(pageBudget)
-	integrity, err := capture.Replay(input.Source, recorder)
-	if err != nil {
-		return integrity, err
+// HTML writes a viewer for one run, or for two side by side: a single file that makes no request.
+func HTML(w io.Writer, inputs []Input, options compare.Options) ([]capture.Integrity, error) {
+	var result *compare.Result
+	wanted := make([]*sought, len(inputs))
+	if len(inputs) == 2 {
+		var err error
+		if result, err = compare.Captures(inputs[0].Source, inputs[1].Source, options); err != nil {
+			return nil, err
+		}
+		if first := result.First; first != nil {
+			for side, spot := range []compare.Spot{first.A, first.B} {
+				wanted[side] = &sought{dimension: first.Dimension, section: first.Section, spot: spot}
+			}
+		}
 	}
-	shown := recorder.finish(input.Name, integrity)
-	return integrity, page{Runs: []*run{shown}}.write(w, shown.Title)
+	var p page
+	var recorders []*recorder
+	var integrities []capture.Integrity
+	for side, input := range inputs {
+		r := newRecorder(pageBudget/len(inputs), wanted[side])
+		integrity, err := capture.Replay(input.Source, r)
+		if err != nil {
+			return nil, err
+		}
+		p.Runs, recorders, integrities = append(p.Runs, r.finish(input.Name, integrity)), append(recorders, r), append(integrities, integrity)
+	}
+	if result != nil {
+		p.Comparison = comparisonOf(result, recorders)
+		if err := findTokens(p.Runs, recorders, options.Rules); err != nil {
+			return nil, err
+		}
+	}
+	return integrities, p.write(w, p.Runs[0].Title)
 }
 
 func (p page) write(w io.Writer, title string) error {

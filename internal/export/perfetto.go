@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/procwit/procwit/capture"
@@ -62,7 +63,7 @@ func Perfetto(w io.Writer, source capture.Source) (capture.Integrity, error) {
 	summary := loader.Summary(integrity)
 	events := slices.Concat(
 		[]traceEvent{label("process_name", processGroup, 0, summary.Title())},
-		processEvents(summary.Processes), loadEvents(times.load(loader.Facts.Duration), summary.Duration), markEvents(times.inOrder(), summary))
+		processEvents(summary), loadEvents(times.load(loader.Facts.Duration), summary.Duration), markEvents(times.inOrder(), summary))
 	return integrity, json.NewEncoder(w).Encode(struct {
 		Events []traceEvent `json:"traceEvents"`
 		Unit   string       `json:"displayTimeUnit"`
@@ -94,11 +95,12 @@ func (l *lane) innermost(at int64) (open openSlice) {
 
 // processEvents draws a process below its parent where it fits, as in a flame
 // graph, and otherwise on the first free lane. A build gets a lane for each job.
-func processEvents(processes []report.Process) []traceEvent {
+func processEvents(summary *report.Summary) []traceEvent {
 	var events []traceEvent
 	var lanes []lane
 	laneOf := map[int]int{}
-	for _, p := range processes {
+	for i, gist := range gists(summary) {
+		p := &summary.Processes[i]
 		start, length := microseconds(p.Start), microseconds(p.Duration)
 		place, nested := laneOf[p.Parent]
 		if nested {
@@ -123,7 +125,7 @@ func processEvents(processes []report.Process) []traceEvent {
 		if p.Exit != nil {
 			args.Exit = p.Exit.String()
 		}
-		events = append(events, traceEvent{report.Safe(p.Program()), "process", "X", start, &length, processGroup, place + 1, args})
+		events = append(events, traceEvent{strings.TrimSpace(report.Safe(p.Program()) + " " + gist), "process", "X", start, &length, processGroup, place + 1, args})
 	}
 	return events
 }

@@ -1,7 +1,6 @@
 package export
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -46,48 +45,15 @@ type run struct {
 	Files     []json.RawMessage `json:"files"`
 	Ports     []json.RawMessage `json:"ports"`
 	Facts     []json.RawMessage `json:"facts"`
+	// Tokens are by the index of their row, and only in a comparison.
+	Tokens map[int][]token `json:"tokens,omitempty"`
 	// LeftOut says what the capture holds and the page does not.
 	LeftOut []string `json:"leftOut"`
 }
 
-// A recorder is a [capture.Sink] that gathers a run.
-type recorder struct {
-	*report.Loader
-	budget   int
-	film     *film
-	timeline *timeline
-	excerpt  excerpt
-	unpinned int // checkpoints without a frame of their own
-}
-
-func newRecorder(budget int) *recorder {
-	r := &recorder{Loader: report.NewLoader(), budget: budget, timeline: newTimeline()}
-	r.film, r.excerpt.budget = newFilm(r.Player.Terminal, r.share(filmShare)), r.share(outputShare)/2
-	r.Player.OnLine = r.excerpt.add
-	return r
-}
-
-func (r *recorder) share(hundredths int) int { return r.budget / 100 * hundredths }
-
-func (r *recorder) Add(at time.Duration, event capture.Event) error {
-	switch event.(type) {
-	case capture.Output, capture.Resize:
-		r.film.willChange(at)
-	case capture.Input:
-		r.film.shoot() // what the input answers
-	}
-	err := cmp.Or(r.Loader.Add(at, event), r.timeline.Add(at, event))
-	if _, ok := event.(capture.Checkpoint); ok {
-		mark := &r.timeline.marks[len(r.timeline.marks)-1]
-		if mark.Frame = r.film.pin(false); mark.Frame == nil {
-			r.unpinned++
-		}
-	}
-	return err
-}
-
 func (r *recorder) finish(name string, integrity capture.Integrity) *run {
 	summary := r.Summary(integrity)
+	r.keepSought()
 	page := &run{
 		Name: report.Safe(name), Title: report.Truncate(summary.Title(), maxMarkText), Duration: summary.Duration,
 		Rows: r.film.finish(), Output: r.excerpt.output(), Load: r.timeline.load(r.Facts.Duration), LeftOut: []string{},
@@ -173,6 +139,7 @@ type process struct {
 	PID     int                 `json:"pid"`
 	Program string              `json:"program"`
 	Args    string              `json:"args,omitempty"`
+	Gist    string              `json:"gist,omitempty"`
 	Exit    string              `json:"exit,omitempty"`
 	Leaked  bool                `json:"leaked,omitempty"`
 	At      report.Milliseconds `json:"at"`
@@ -183,13 +150,13 @@ type process struct {
 
 // processesOf gives each process an equal part of the budget for its arguments.
 func (r *run) processesOf(summary *report.Summary, budget int) []process {
-	const otherFields, leastRoom = 150, 40
+	const otherFields, leastRoom = 200, 40
 	room, cut := max(budget/max(len(summary.Processes), 1)-otherFields, leastRoom), 0
-	processes := make([]process, len(summary.Processes))
+	processes, gists := make([]process, len(summary.Processes)), gists(summary)
 	for i, p := range summary.Processes {
 		args := report.CommandLine(p.Argv[min(1, len(p.Argv)):]...)
 		processes[i] = process{
-			ID: p.ID, Parent: p.Parent, PID: p.PID, Program: report.Safe(p.Program()), Args: report.Truncate(args, room),
+			ID: p.ID, Parent: p.Parent, PID: p.PID, Program: report.Safe(p.Program()), Args: report.Truncate(args, room), Gist: gists[i],
 			Leaked: p.Leaked, At: p.Start, Took: p.Duration, CPU: p.CPU, Memory: p.PeakMemory,
 		}
 		if p.Exit != nil {
@@ -268,7 +235,7 @@ func portsOf(summary *report.Summary) []fact {
 }
 
 func factsOf(summary *report.Summary, recorded *capture.Facts) []fact {
-header := recorded.Header
+	header := recorded.Header
 	var facts []fact
 	add := func(name string, lines ...string) {
 		if value := strings.TrimSpace(strings.Join(lines, "\n")); value != "" {

@@ -26,11 +26,10 @@ type still struct {
 	rows [][]stroke
 }
 
-func stillOf(terminal *screen.Terminal) *still {
-	cols, rows := terminal.Size()
+func stillOf(cols int, lines []screen.Line) *still {
 	s := &still{cols: cols}
-	for y := range rows {
-		s.rows = append(s.rows, strokesOf(terminal.Cells(y)))
+	for _, line := range lines {
+		s.rows = append(s.rows, strokesOf(line.Cells()))
 	}
 	for len(s.rows) > 1 && len(s.rows[len(s.rows)-1]) == 0 {
 		s.rows = s.rows[:len(s.rows)-1]
@@ -45,7 +44,8 @@ func SVG(w io.Writer, source capture.Source, moment Moment) (capture.Integrity, 
 	integrity, err := capture.Replay(source, capture.SinkFunc(func(at time.Duration, event capture.Event) error {
 		checkpoint, _ := event.(capture.Checkpoint)
 		if picture == nil && (moment.Checkpoint != "" && checkpoint.Name == moment.Checkpoint || moment.At != nil && at > *moment.At) {
-			picture = stillOf(loader.Player.Terminal)
+			cols, _ := loader.Player.Size()
+			picture = stillOf(cols, loader.Player.Lines())
 		}
 		return loader.Add(at, event)
 	}))
@@ -60,7 +60,8 @@ func SVG(w io.Writer, source capture.Source, moment Moment) (capture.Integrity, 
 	if !integrity.Complete {
 		title = "(incomplete capture) " + title
 	}
-	_, err = io.WriteString(w, cmp.Or(picture, stillOf(loader.Player.Terminal)).svg(title))
+	cols, _ := loader.Player.Size()
+	_, err = io.WriteString(w, cmp.Or(picture, stillOf(cols, summary.LastPicture())).svg(title))
 	return integrity, err
 }
 

@@ -42,6 +42,7 @@ type timeline struct {
 const (
 	maxMarkText   = 300
 	maxMarkDetail = 2000
+	hiddenInput   = "‹hidden›"
 )
 
 func newTimeline() *timeline { return &timeline{sampled: map[int]stretch{}, commands: map[int]int{}} }
@@ -55,7 +56,9 @@ func (t *timeline) Add(at time.Duration, event capture.Event) error {
 	case capture.Checkpoint:
 		m.Text = e.Name
 	case capture.Input:
-		m.Text = describeInput(e)
+		if m.Text = describeInput(e); t.goesOnTyping(m) {
+			return nil
+		}
 	case capture.Resize:
 		m.Kind, m.Text = "control", fmt.Sprintf("resize to %dx%d", e.Cols, e.Rows)
 	case capture.Signal:
@@ -74,6 +77,24 @@ func (t *timeline) Add(at time.Duration, event capture.Event) error {
 	m.Text, m.Detail = report.Safe(report.Truncate(m.Text, maxMarkText)), visible(report.Truncate(m.Detail, maxMarkDetail))
 	t.marks = append(t.marks, m)
 	return nil
+}
+
+// goesOnTyping adds input to the mark before, if that is the line still being typed.
+func (t *timeline) goesOnTyping(input mark) bool {
+	const longestPause, longestLine = 1000, 80
+	if len(t.marks) == 0 {
+		return false
+	}
+	last := &t.marks[len(t.marks)-1]
+	if last.Kind != input.Kind || input.At-last.At-last.Took > longestPause || len(last.Text)+len(input.Text) > longestLine ||
+		strings.HasSuffix(last.Text, "‹Enter›") {
+		return false
+	}
+	if !strings.HasSuffix(last.Text, hiddenInput) || input.Text != hiddenInput {
+		last.Text += report.Safe(input.Text)
+	}
+	last.Took = input.At - last.At
+	return true
 }
 
 // follow takes the events that have no mark of their own.
@@ -148,7 +169,7 @@ func describeInput(input capture.Input) string {
 		rest = rest[n:]
 	}
 	if input.Hidden {
-		out.WriteString("‹hidden›")
+		out.WriteString(hiddenInput)
 	}
 	if input.EOF {
 		out.WriteString("‹end of input›")

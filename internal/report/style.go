@@ -85,18 +85,18 @@ func screenText(text []byte) string {
 
 // graphics returns the SGR parameters for a style.
 func graphics(style screen.Style) string {
-	params := "0"
+	params := []byte("0")
 	for i, attr := range [...]screen.Attrs{1: screen.Bold, screen.Dim, screen.Italic, screen.Underlined, 7: screen.Inverse, screen.Hidden, screen.Strike} {
 		if style.Attrs&attr != 0 {
-			params += fmt.Sprintf(";%d", i)
+			params = fmt.Appendf(params, ";%d", i)
 		}
 	}
 	for i, color := range [...]screen.Color{style.Foreground, style.Background} {
 		if index, ok := color.Index(); ok {
-			params += fmt.Sprintf(";%d8;5;%d", 3+i, index)
+			params = fmt.Appendf(params, ";%d8;5;%d", 3+i, index)
 		} else if rgb := color.RGB(); color != 0 {
-			params += fmt.Sprintf(";%d8;2;%d;%d;%d", 3+i, rgb>>16, rgb>>8&0xff, rgb&0xff)
+			params = fmt.Appendf(params, ";%d8;2;%d;%d;%d", 3+i, rgb>>16, rgb>>8&0xff, rgb&0xff)
 		}
 	}
-	return params
+	return string(params)
 }

@@ -55,6 +55,14 @@ type Summary struct {
 	lastFrame []screen.Line // of a full-screen program that has left the screen
 }
 
+// LastPicture returns the final screen or, if a full-screen program left that blank, its last frame.
+func (s *Summary) LastPicture() []screen.Line {
+	if len(s.Screen) == 0 && s.lastFrame != nil {
+		return s.lastFrame
+	}
+	return s.picture
+}
+
 // Milliseconds is a time as JSON readers like it.
 type Milliseconds float64
 

@@ -38,6 +38,30 @@ const (
 // Clone returns a line that shares nothing with l.
 func (l Line) Clone() Line { return Line{slices.Clone(l.Text), slices.Clone(l.Spans), l.End} }
 
+// Cells returns a row of [Terminal.Lines] column by column, as [Terminal.Cells] does.
+func (l Line) Cells() []Cell {
+	var cells []Cell
+	base, spans := 0, l.Spans // base is the cell to which a combining mark belongs
+	for at := 0; at < len(l.Text); {
+		r, size := utf8.DecodeRune(l.Text[at:])
+		next := Cell{Text: string(l.Text[at : at+size]), Width: RuneWidth(r)}
+		for len(spans) > 0 && spans[0].End <= at {
+			spans = spans[1:]
+		}
+		if len(spans) > 0 && spans[0].Start <= at {
+			next.Style = spans[0].Style
+		}
+		if at += size; next.Width == 0 && len(cells) > 0 {
+			cells[base].Text += next.Text
+			continue
+		}
+		if base, cells = len(cells), append(cells, next); next.Width == 2 {
+			cells = append(cells, Cell{Style: next.Style})
+		}
+	}
+	return cells
+}
+
 // String renders the text with its styles, as in "a ‹bold red›b‹/› c". Bytes
 // and characters that cannot be seen, and ‹ itself, become ‹xFF› or ‹U+200B›.
 // Lines that differ in text or style are rendered differently.

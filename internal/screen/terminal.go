@@ -180,7 +180,7 @@ func (t *Terminal) softReset() {
 
 func (t *Terminal) reset() {
 	t.leaveAlternate()
-	t.cursor.pen, t.modes, t.last = cell{}, modes{}, 0
+	t.pen, t.modes, t.last = cell{}, modes{}, 0
 	t.clearScreen()
 	t.x, t.y = 0, 0
 	t.softReset()

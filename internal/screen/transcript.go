@@ -59,6 +59,16 @@ func (t *Terminal) Flush() {
 	}
 }
 
+// LinesAboveCursor counts the lines that have ended on the main screen, and that OnLine has yet to get.
+func (t *Terminal) LinesAboveCursor() (n int) {
+	for _, r := range t.main.rows[:slices.Index(t.main.rows, t.notedRow())] {
+		if !r.wrapped {
+			n++
+		}
+	}
+	return n
+}
+
 // usedRows counts the rows up to the last that holds anything.
 func (b *buffer) usedRows() int {
 	n := len(b.rows)

@@ -41,6 +41,7 @@ const chip = (text, tone = "") => element("span.chip." + tone, text);
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 const percent = share => 100 * share + "%";
 const count = n => n.toLocaleString("en");
+const counted = (n, one, many) => `${count(n)} ${n === 1 ? one : many}`;
 const threeDigits = n => String(Number(n.toPrecision(3)));
 
 function duration(ms) {

@@ -4,29 +4,29 @@ class Screen {
     this.side = side;
     this.run = runs[side];
     this.grid = element("div.screen");
-    this.glass = element("div.glass", this.grid);
     this.size = element("span");
     this.picker = comparison && button(".side", () => showSide(side), "AB"[side]);
     const exit = comparison && this.run.exit && chip(this.run.exit, this.run.exit === "exit 0" ? "same" : "failed");
     const bar = element("div.bar", this.picker, element("span.name", this.run.name), exit, this.size);
-    byId("screens").append(element("div.window.card", bar, this.glass));
+    byId("screens").append(element("div.window.card", bar, element("div.glass", this.grid)));
 
     // One size of type suits every frame, so that a resize does not make the text jump.
-    this.cols = this.run.frames.reduce((most, frame) => Math.max(most, frame.cols), 1);
-    this.rows = this.run.frames.reduce((most, frame) => Math.max(most, frame.rows.length), 1);
-    new ResizeObserver(() => this.fit()).observe(this.glass);
-  }
-
-  fit() {
-    const columnWidth = 0.605, rowHeight = 1.25; // in ems, of the usual monospaced fonts
-    const height = Math.floor(Math.min(this.glass.offsetWidth / this.cols / columnWidth * rowHeight, this.glass.offsetHeight / this.rows));
-    const line = clamp(height, 8, 21);
-    styled(this.grid, {fontSize: line / rowHeight + "px", lineHeight: line + "px"});
+    this.grid.style.setProperty("--cols", Math.max(...this.run.frames.map(frame => frame.cols)));
+    this.grid.style.setProperty("--rows", Math.max(...this.run.frames.map(frame => frame.rows.length)));
   }
 
   get frame() { return this.run.frames[state.frames[this.side]]; }
 
   strokes(y) { return this.run.rows[this.frame.rows[y]] ?? []; }
+
+  // lines returns each row's cells, with the tokens that begin in them.
+  lines() {
+    return this.frame.rows.map((index, y) => {
+      const cells = cellsOf(this.strokes(y));
+      for (const [start, end, thing] of this.run.tokens?.[index] ?? []) (cells[start].tokens ??= []).push({width: end - start, thing});
+      return cells;
+    });
+  }
 
   draw(other) {
     const key = `${state.frames} ${state.query}`;
@@ -36,10 +36,8 @@ class Screen {
 
     const {cols, rows, cursor} = this.frame;
     const boxes = cursor ? [box("cursor", cursor[1], cursor[0], 1)] : [];
-    for (let y = 0; y < rows.length; y++) {
-      if (state.query) boxes.push(...matchBoxes(y, cellsOf(this.strokes(y))));
-      if (other) boxes.push(...differenceBoxes(y, cellsOf(this.strokes(y)), cellsOf(other.strokes(y))));
-    }
+    if (state.query) boxes.push(...this.lines().flatMap((cells, y) => matchBoxes(y, cells)));
+    if (other) boxes.push(...differenceBoxes(this.side, (this.side ? [other, this] : [this, other]).map(screen => screen.lines())));
     this.size.textContent = `${cols}×${rows.length}`;
     this.grid.replaceChildren(...rows.map((_, y) => element("div.row", this.strokes(y).flatMap(strokeNodes))), ...boxes);
   }
@@ -69,21 +67,6 @@ function matchBoxes(y, cells) {
     const start = columns[match.index];
     return box("match", y, start, (columns[match.index + match[0].length] ?? cells.length) - start);
   });
-}
-
-function differenceBoxes(y, ours, theirs) {
-  const blank = {text: " ", look: "{}"};
-  const differs = x => {
-    const a = ours[x] ?? blank, b = theirs[x] ?? blank;
-    return a.text !== b.text || a.look !== b.look;
-  };
-  const boxes = [];
-  for (let x = 0; x < Math.max(ours.length, theirs.length); x++) {
-    const start = x;
-    while (differs(x)) x++;
-    if (x > start) boxes.push(box("differs", y, start, x - start));
-  }
-  return boxes;
 }
 
 // framesFound lists the frames in which a row that the search finds comes on the screen.

@@ -187,7 +187,8 @@ func die(signal syscall.Signal) {
 // retry makes a call block even on a descriptor that the caller left non-blocking.
 func retry(call func() (int, error)) (int, error) {
 	for {
-		switch n, err := call(); err { //nolint:errorlint // system calls return bare numbers
+		n, err := call()
+		switch errno, _ := err.(syscall.Errno); errno { //nolint:errorlint // system calls return bare numbers
 		case syscall.EINTR:
 		case syscall.EAGAIN:
 			pause()

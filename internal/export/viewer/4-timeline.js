@@ -62,7 +62,7 @@ function addLane(classes, title, summary) {
   byId("lanes").append(element("div.lane." + classes, element("div.faint", title), element("div.track", canvas), element("div", summary)));
   canvas.width = canvas.offsetWidth * devicePixelRatio;
   canvas.height = canvas.offsetHeight * devicePixelRatio;
-  canvas.onclick = event => seek(view.from + view.span * event.offsetX / canvas.offsetWidth);
+  canvas.onclick = event => scrub(view.from + view.span * event.offsetX / canvas.offsetWidth);
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
   context.fillStyle = getComputedStyle(canvas).color;
@@ -97,7 +97,7 @@ function drawChart(context, values, most) {
     context.lineTo(x(i + 1), height * (1 - value / most));
   });
   context.lineTo(x(values.length), height);
-  context.globalAlpha = 0.45;
+  context.globalAlpha = 0.35;
   context.fill();
 }
 
@@ -115,20 +115,45 @@ function inTreeOrder(processes) {
 
 const commandOf = process => `${process.program} ${process.args ?? ""}`;
 
+const orderButtons = byId("order").querySelectorAll("button");
+
 // The waterfall has elements only for the rows in sight.
 const waterfall = {
   rowHeight: 20,
   processes: [],
   picked: -1,
+  order: "", // the figure by which to sort; none for the tree
 
   load() {
     const run = shownRun();
     run.tree ??= inTreeOrder(run.processes);
     this.processes = run.tree.filter(process => matches(commandOf(process) + " " + process.pid));
+    if (this.order) this.processes.sort((a, b) => b[this.order] - a[this.order]);
+    for (const key of orderButtons) key.ariaPressed = key.dataset.by === this.order;
+    orderButtons[0].textContent = counted(this.processes.length, "process", "processes");
     this.picked = -1;
     byId("process").hidden = true;
-    byId("waterfall").hidden = !run.tree.length;
+    byId("waterfall").hidden = byId("order").hidden = !run.tree.length;
     byId("bars").style.height = this.processes.length * this.rowHeight + "px";
+  },
+
+  sort(by) {
+    this.order = by;
+    this.load();
+    byId("waterfall").scrollTop = 0;
+    this.draw();
+  },
+
+  reveal(index) {
+    const list = byId("waterfall");
+    list.scrollTop = clamp(list.scrollTop, (index + 1) * this.rowHeight - list.clientHeight, index * this.rowHeight);
+  },
+
+  // follow keeps the youngest process in sight while the time moves.
+  follow() {
+    let youngest = 0;
+    this.processes.forEach(({at}, i) => { if (at <= now() && at >= this.processes[youngest].at) youngest = i; });
+    if (!this.order) this.reveal(youngest);
   },
 
   draw() {
@@ -139,15 +164,15 @@ const waterfall = {
 
   row(process, index) {
     const failed = process.leaked || process.exit && process.exit !== "exit 0";
-    const args = (process.args ?? "").slice(0, 400);
-    const name = element("div.name", element("b", highlighted(process.program)), " ", highlighted(state.query ? args : args.replace(/(^|[ =])\/\S+\//g, "$1…/")));
+    const args = (process.args ?? "").slice(0, 400).replace(/(^|[ =])\/\S+\//g, "$1…/");
+    const name = element("div.name", element("b", highlighted(process.program)), " ", highlighted(process.gist ?? args));
     const start = clamp(share(process.at), -0.1, 1.1), end = clamp(share(process.at + process.took), -0.1, 1.1);
     const span = styled(element("div.span"), {left: percent(start), width: percent(end - start)});
     span.style.setProperty("--busy", percent(clamp(process.cpu / process.took || 0, 0, 1)));
     const stats = element("div.stats", element("span", duration(process.took)),
       configure(element("span.cpu", duration(process.cpu)), {title: "CPU time"}), element("span.peak", process.memory ? bytes(process.memory) : ""));
     const row = element(failed ? "div.lane.failed" : "div.lane.process",
-      styled(name, {paddingLeft: 12 + 10 * Math.min(process.depth, 12) + "px"}), element("div.track", span), stats);
+      styled(name, {paddingLeft: 12 + (this.order ? 0 : 10 * Math.min(process.depth, 12)) + "px"}), element("div.track", span), stats);
     row.onclick = () => this.pick(index);
     return configure(styled(row, {top: index * this.rowHeight + "px"}), {id: "process-" + index, role: "option", "aria-selected": index === this.picked});
   },
@@ -160,7 +185,7 @@ const waterfall = {
       `CPU ${duration(process.cpu)}`, `peak memory ${bytes(process.memory)}`];
     byId("process").replaceChildren(element("div.faint", facts.filter(Boolean).join(" · ")), element("pre", highlighted(commandOf(process))));
     byId("process").hidden = false;
-    list.scrollTop = clamp(list.scrollTop, (index + 1) * this.rowHeight - list.clientHeight, index * this.rowHeight);
+    this.reveal(index);
     list.setAttribute("aria-activedescendant", "process-" + index);
     this.draw();
     seek(process.at);

@@ -52,14 +52,36 @@ function fileNode(file, index) {
   return details;
 }
 
-// diffNode shades tabs and trailing blanks in the lines that changed.
+// diffNode shades what changed within a line, and tabs and trailing blanks in the lines that changed.
 function diffNode(diff) {
-  return element("div.diff", diff.replace(/\n$/, "").split("\n").map(line => {
+  const lines = diff.replace(/\n$/, "").split("\n"), partners = partnersOf(lines);
+  return element("div.diff", lines.map((line, i) => {
     const tone = {"+": "added", "-": "removed", "@": "faint", "\\": "faint"}[line[0]] ?? "";
-    if (tone !== "added" && tone !== "removed") return element("pre." + tone, highlighted(line));
-    const parts = line.split(/(\t+|(?<! ) +$)/);
-    return element("pre." + tone, parts.flatMap((part, i) => i % 2 ? element("span.blank", part) : highlighted(part)));
+    if (tone === "faint") return element("pre.faint", highlighted(line.replace(/^@@ (?![-+])/, "")));
+    if (!tone) return element("pre", element("span.op"), highlighted(line.slice(1)));
+    const [before, changed, after] = changedPart(line.slice(1), partners[i]?.slice(1));
+    const shaded = (text, last) => text.split(last ? /(\t+|(?<! ) +$)/ : /(\t+)/).flatMap((part, n) => n % 2 ? element("span.blank", part) : highlighted(part));
+    return element("pre." + tone, element("span.op", line[0]), shaded(before), changed && element("span.changed", highlighted(changed)), shaded(after, true));
   }));
+}
+
+// partnersOf pairs removed lines with the added ones after them, where there are as many.
+function partnersOf(lines) {
+  const partners = [];
+  for (const {index, 1: removed, 2: added} of lines.map(line => line[0] ?? " ").join("").matchAll(/(-+)(\+*)/g)) {
+    for (let i = index; removed.length === added.length && i < index + added.length; i++) {
+      [partners[i], partners[i + added.length]] = [lines[i + added.length], lines[i]];
+    }
+  }
+  return partners;
+}
+
+function changedPart(text, other = text) {
+  const a = [...text], b = [...other], shortest = Math.min(a.length, b.length);
+  let start = 0, end = 0;
+  while (end < shortest && a.at(-1 - end) === b.at(-1 - end)) end++;
+  while (start < shortest - end && a[start] === b[start]) start++;
+  return [a.slice(0, start), a.slice(start, a.length - end), a.slice(a.length - end)].map(part => part.join(""));
 }
 
 function factText(fact) { return `${fact.name} ${fact.value}`; }

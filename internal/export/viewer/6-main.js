@@ -37,6 +37,11 @@ function seek(time, frame = frameAt(state.side, time)) {
   draw();
 }
 
+function scrub(time) {
+  seek(time);
+  waterfall.follow();
+}
+
 function seekFrame(index) {
   const frame = shownRun().frames[index];
   if (frame) seek(frame.at, index);
@@ -77,8 +82,7 @@ function search() {
   run.found = text ? framesFound(run) : [];
   waterfall.load();
   panel.load();
-  const found = (n, one, many) => `${count(n)} ${n === 1 ? one : many}`;
-  byId("found").textContent = text && `${found(run.found.length, "screen", "screens")}, ${found(waterfall.processes.length, "process", "processes")}`;
+  byId("found").textContent = text && `${counted(run.found.length, "screen", "screens")}, ${counted(waterfall.processes.length, "process", "processes")}`;
   drawTimeline();
   draw();
 }
@@ -98,7 +102,7 @@ const player = {
     let last;
     const advance = clock => {
       this.request = requestAnimationFrame(advance);
-      seek(now() + (clock - (last ?? clock)) * byId("speed").value);
+      scrub(now() + (clock - (last ?? clock)) * byId("speed").value);
       last = clock;
       if (now() >= shownRun().duration) this.pause();
     };
@@ -154,13 +158,14 @@ function listen() {
     event.preventDefault();
     action();
   });
-  byId("scrub").oninput = event => seek(view.from + view.span * event.target.value);
+  byId("scrub").oninput = event => scrub(view.from + view.span * event.target.value);
   byId("search").oninput = search;
   byId("play").onclick = () => player.toggle();
   byId("theme").onclick = switchTheme;
   byId("zoom-in").onclick = keys["+"];
   byId("zoom-out").onclick = keys["-"];
   byId("waterfall").onscroll = () => waterfall.draw();
+  for (const key of orderButtons) key.onclick = () => waterfall.sort(key.dataset.by);
   matchMedia("(prefers-color-scheme: dark)").onchange = drawLanes;
   addEventListener("resize", drawTimeline);
 }
@@ -169,16 +174,16 @@ function drawHeader() {
   const [run] = runs;
   byId("title").textContent = [...new Set(runs.map(({title}) => title))].join("  vs  ");
   const chips = comparison
-    ? [chip(comparison.verdict, comparison.verdict), comparison.first && configure(button("", showDivergence, comparison.first.text), {id: "diverge", title: "Go there (D)"})]
+    ? [chip(comparison.verdict, comparison.verdict), comparison.first && configure(button("", showDivergence, "First divergence: " + comparison.first.text), {id: "diverge", title: "Go there (D)"})]
     : [run.exit && chip(run.exit, run.exit === "exit 0" ? "same" : "failed"), ...[duration(run.duration), ...run.setting ?? []].map(text => chip(text))];
   byId("chips").append(...chips.filter(Boolean));
 
+  const say = (kind, text, side) => byId("alerts").append(element("p", comparison && "AB"[side] && element("b", "AB"[side]), chip(kind, kind), element("span", text)));
   runs.forEach(({alerts, leftOut}, side) => {
-    const all = leftOut.length ? [{kind: "left out", text: leftOut.join(" ")}, ...alerts] : alerts;
-    for (const {kind, text} of all) {
-      byId("alerts").append(element("p", comparison && element("b", "AB"[side]), chip(kind, kind), element("span", text)));
-    }
+    if (leftOut.length) say("left out", leftOut.join(" "), side);
+    for (const {kind, text} of alerts) say(kind, text, side);
   });
+  for (const note of comparison?.notes ?? []) say("note", note);
 }
 
 function start() {
