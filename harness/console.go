@@ -131,22 +131,31 @@ func (c *console) suspend(signals <-chan os.Signal) {
 	c.takeKeyboard()
 }
 
-// withoutCarriageReturns undoes what a terminal does to line ends, for output that goes to a file or a pipe.
-func withoutCarriageReturns(show func([]byte)) func([]byte) {
-	var text []byte
-	heldBack := false
-	return func(output []byte) {
-		if text = text[:0]; heldBack && output[0] != '\n' {
-			text = append(text, '\r')
+// lineEnds undoes what a terminal does to line ends, for output that goes to a file or a pipe.
+type lineEnds struct {
+	show func([]byte)
+	text []byte
+	// returned says that the last carriage return is held back, as it may begin a line end.
+	returned bool
+}
+
+func (l *lineEnds) write(output []byte) {
+	if l.text = l.text[:0]; l.returned && output[0] != '\n' {
+		l.text = append(l.text, '\r')
+	}
+	output, l.returned = bytes.CutSuffix(output, []byte("\r"))
+	for more := true; more; {
+		var line []byte
+		line, output, more = bytes.Cut(output, []byte("\r\n"))
+		if l.text = append(l.text, line...); more {
+			l.text = append(l.text, '\n')
 		}
-		output, heldBack = bytes.CutSuffix(output, []byte("\r"))
-		for more := true; more; {
-			var line []byte
-			line, output, more = bytes.Cut(output, []byte("\r\n"))
-			if text = append(text, line...); more {
-				text = append(text, '\n')
-			}
-		}
-		show(text)
+	}
+	l.show(l.text)
+}
+
+func (l *lineEnds) flush() {
+	if l != nil && l.returned {
+		l.show([]byte("\r"))
 	}
 }

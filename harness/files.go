@@ -12,6 +12,7 @@ import (
 
 	"github.com/procwit/procwit/authority"
 	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/internal/fault"
 	"github.com/procwit/procwit/internal/snapshot"
 	"github.com/procwit/procwit/scenarios"
 )
@@ -74,19 +75,14 @@ func (s *Session) fileProbe(path, contains string) probe {
 			j, err = s.judgeContent(path, []scenarios.TextCheck{{Relation: scenarios.Contains, Text: contains}})
 			met = err == nil && j.verdicts(func(string) string { return "" })[0] == ""
 		}
-		if _, refused := errors.AsType[*authority.Refusal](err); refused || met {
-			return outlook{met: met, never: errorText(err)}
+		if met {
+			return outlook{met: true}
+		} else if err != nil && fault.Describe(err).Category == fault.Permission {
+			return outlook{never: err.Error()}
 		}
 		next = time.Now().Add(4 * time.Since(start))
 		return s.unless(now, over, min(lookAgainAfter(waited), 25*time.Millisecond))
 	}
-}
-
-func errorText(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
 }
 
 func (s *Session) judgeFiles(checks []scenarios.FileCheck) (failures []capture.Failure) {

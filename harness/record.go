@@ -56,6 +56,8 @@ type recording struct {
 	*witness
 	options RecordOptions
 	console *console
+	// redirected is set if the terminal's output goes to a file or a pipe.
+	redirected *lineEnds
 	// broken gets a value when nobody reads the output any more.
 	broken chan struct{}
 }
@@ -128,9 +130,7 @@ func (r *recording) launch(command keeper.Command, header capture.Header) error 
 	} else {
 		err = r.startOnTerminal(command, start)
 	}
-	if relay(err == nil); err == nil {
-		r.followProgram()
-	}
+	relay(err == nil)
 	return err
 }
 
@@ -143,19 +143,20 @@ func (r *recording) startOnTerminal(command keeper.Command, start func(keeper.Co
 		}
 		defer command.Stdout.Close()
 	} else if !isTerminal(r.console.display) {
-		show = withoutCarriageReturns(show)
+		r.redirected = &lineEnds{show: show}
+		show = r.redirected.write
 	}
 	r.console.lendModes(r.terminal)
 	if r.console.eager {
 		r.console.takeKeyboard()
 	}
-	if err := start(command); err != nil {
-		return err
-	}
 	if r.console.keyboard == nil {
 		r.terminal.answerQueries()
 	}
 	r.pumps.start(r.terminal.master, false, r.outputTo(capture.Terminal, 0, show))
+	if err := start(command); err != nil {
+		return err
+	}
 	r.helpers.Go(func() { r.relayKeys(command.Stdin == nil) })
 	return nil
 }
@@ -244,6 +245,7 @@ func (r *recording) conclude() (*Result, error) {
 		}
 		r.endTree()
 	}
+	r.redirected.flush()
 	r.console.restore()
 	if err == nil && r.ctx.Err() == nil {
 		err = r.addFileChanges(r.ctx)

@@ -75,6 +75,7 @@ func open(ctx context.Context, scenario *scenarios.Scenario, permit *authority.P
 		err = s.startProgram()
 	}
 	if err != nil {
+		s.seen.hold(false)
 		s.closeStandIns()
 		return nil, w.abandon(err)
 	}
@@ -211,15 +212,11 @@ func (s *Session) startProgram() error {
 		s.stdin, err = s.startOnPipes(command, s.scenario.Stdin, !s.seen.live && !s.scenario.SendsInput(), func(c keeper.Command) error { return s.start(c, header) })
 	} else {
 		command.OnTerminal, s.terminal.echoed = true, s.seen.expectEcho
-		// The pump comes first, or a quick program's call could overtake its earlier output.
 		s.terminal.answerQueries()
 		s.pumps.start(s.terminal.master, false, s.outputTo(capture.Terminal, 0, nil))
 		err = s.start(command, header)
 	}
-	if err == nil {
-		s.started = time.Now()
-		s.followProgram()
-	}
+	s.started = time.Now()
 	return err
 }
 

@@ -66,6 +66,7 @@ func newWitness(ctx context.Context, permit *authority.Permit, options Options, 
 func (w *witness) abandon(cause error) error {
 	w.abort(nil)
 	w.pumps.stop()
+	w.helpers.Wait()
 	_, _ = w.keeper.Close() // nothing ran, so nothing can be left
 	w.discard()
 	return w.masked(cause)
@@ -89,7 +90,8 @@ func (w *witness) watch(options snapshot.Options, skip func(string) bool) (err e
 	return err
 }
 
-// start starts the program and the capture.
+// start starts the program and the capture. The pumps must be running, so that
+// no event can overtake the first output.
 func (w *witness) start(command keeper.Command, header capture.Header) (err error) {
 	w.executable = openExecutable(command.Path)
 	if w.program, err = w.keeper.Spawn(command); err != nil {
@@ -100,15 +102,11 @@ func (w *witness) start(command keeper.Command, header capture.Header) (err erro
 	header.Procwit, header.Permit = version.Number, describePermit(w.permit)
 	header.Tracing, header.Confinement = w.program.Tracing(), w.keeper.Confinement()
 	w.begin(header)
-	return nil
-}
-
-// followProgram puts the program's end in the stream. The pumps must be running.
-func (w *witness) followProgram() {
 	go func() {
 		defer close(w.ended)
 		w.awaitEnd(w.program, 0, w.stopped.Load)
 	}()
+	return nil
 }
 
 func (w *witness) awaitEnd(process *keeper.Process, command int, stopped func() bool) {
@@ -152,7 +150,7 @@ func (w *witness) readiness(want keeper.Readiness) (state keeper.Readiness, unre
 }
 
 // pipe returns the write end of a pipe whose bytes become output events, and
-// then go to also.
+// then go to also. The caller closes it.
 func (w *witness) pipe(name capture.Stream, command int, also func([]byte)) (*os.File, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
