@@ -187,12 +187,6 @@ func (e *editor) start(flags ...string) {
 	e.notify("initialized", object{})
 }
 
-// onInitialize returns the flag that gives a faulty server an order for each of its starts.
-func onInitialize(o order) string {
-	text, _ := json.Marshal(o)
-	return "-initialize=" + string(text)
-}
-
 // write sends bytes as they are. They hold requests with the given ids.
 func (e *editor) write(bytes string, ids ...string) {
 	e.t.Helper()

@@ -82,7 +82,7 @@ func TestAServerThatHangsInInitializeIsQuarantined(t *testing.T) {
 	eachDoor(t, func(e *editor) {
 		// No window holds two of these crashes: it is their row that counts.
 		e.limits.InitTimeout, e.limits.MaxRestarts, e.limits.RestartWindow = 100*time.Millisecond, 3, 90*time.Millisecond
-		e.launch(faulty.Command(onInitialize(order{Then: "hang"}))...)
+		e.launch(faulty.Command(faulty.OnInitialize(order{Then: "hang"}))...)
 		e.refused(e.request("initialize", object{}), requestFailed, "(no reply to initialize in 100ms) and is quarantined")
 		e.pid(4)
 		e.expectCrashes(3)
@@ -92,7 +92,7 @@ func TestAServerThatHangsInInitializeIsQuarantined(t *testing.T) {
 func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 	eachDoor(t, func(e *editor) {
 		e.limits.MaxRestarts = 2
-		e.launch(faulty.Command(onInitialize(order{Log: "error: no toolchain\n", Then: "crash"}))...)
+		e.launch(faulty.Command(faulty.OnInitialize(order{Log: "error: no toolchain\n", Then: "crash"}))...)
 		e.refused(e.request("initialize", object{}), requestFailed, "error: no toolchain")
 	})
 }
@@ -168,7 +168,7 @@ func TestShutdownOfAServerThatDiesOfIt(t *testing.T) {
 
 func TestTheEditorLeavesDuringStartUp(t *testing.T) {
 	eachDoor(t, func(e *editor) {
-		e.launch(faulty.Command("-worker=stubborn", onInitialize(order{Log: "starting\n", Then: "hang"}))...)
+		e.launch(faulty.Command("-worker=stubborn", faulty.OnInitialize(order{Log: "starting\n", Then: "hang"}))...)
 		e.request("initialize", object{})
 		e.logged(1, "starting")
 		if code := e.leave(); code != 1 {

@@ -24,7 +24,7 @@ func TestFramesPassByteForByte(t *testing.T) {
 func TestNoiseBeforeTheReplyToInitialize(t *testing.T) {
 	eachDoor(t, func(e *editor) {
 		log := faulty.Encode(object{"method": "window/logMessage", "params": object{"message": "early"}})
-		e.start(onInitialize(order{Say: "Welcome: v1\n\nno line end" + log}))
+		e.start(faulty.OnInitialize(order{Say: "Welcome: v1\n\nno line end" + log}))
 		e.hear(log)
 		e.logged(1, "Welcome: v1")
 		e.kill()

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/procwit/procwit/authority"
@@ -24,6 +25,9 @@ func Asker(role wire.Role, authorize func(context.Context, authority.Request) (*
 				return err
 			}
 			permit, err := authorize(ctx, needed)
+			if err != nil && role == wire.Person { // who needs no grant for any other server
+				err = fmt.Errorf("the project chooses the server %s: %w", needed.Executables[0], err)
+			}
 			grants[target] = permit.Grant()
 			return err
 		}

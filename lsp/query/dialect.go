@@ -74,3 +74,10 @@ func dialectOf(id string) dialect {
 
 // isLoadError says whether a progress is the one that gopls leaves open while it cannot load a project.
 func (w work) isLoadError() bool { return w.Title == "Error loading workspace" }
+
+// isOnlyAboutSysroot recognizes rust-analyzer's warning that it could not fetch
+// the standard library's private dependencies, which no project can name.
+func isOnlyAboutSysroot(message string) bool {
+	const warning = "Failed to read Cargo metadata with dependencies for "
+	return strings.HasPrefix(message, warning+"sysroot") && !strings.Contains(message, warning+"`")
+}

@@ -139,7 +139,7 @@ func (s *session) hear(p *process, method string, params wire.Value) bool {
 			Quiescent bool   `json:"quiescent"`
 			Message   string `json:"message"`
 		}](params)
-		if p.loaded, p.trouble = status.Quiescent, ""; status.Health != "ok" {
+		if p.loaded, p.trouble = status.Quiescent, ""; status.Health != "ok" && !isOnlyAboutSysroot(status.Message) {
 			p.trouble = status.Message
 		}
 	case "language/status": // jdtls

@@ -31,6 +31,12 @@ func Command(flags ...string) []string {
 	return append([]string{self, marker}, flags...)
 }
 
+// OnInitialize returns the flag that gives a server an order for each of its starts.
+func OnInitialize(order Order) string {
+	text, _ := json.Marshal(order)
+	return "-initialize=" + string(text)
+}
+
 // An Order is what any request or notification may ask of the server, in this sequence.
 type Order struct {
 	// Say and Log are written as they are, to standard output and standard error.
@@ -61,6 +67,7 @@ type Report struct {
 
 type server struct {
 	encoding, onInitialize, worker string
+	verbose                        bool
 
 	workerPID int
 	documents map[string]Report
@@ -80,6 +87,7 @@ func Main(m *testing.M) {
 	flags.StringVar(&s.encoding, "encoding", "utf-16", "how positions count")
 	flags.StringVar(&s.onInitialize, "initialize", "{}", "an Order to follow before the reply to initialize")
 	flags.StringVar(&s.worker, "worker", "", "the name of a child that ignores TERM and HUP, in a session of its own")
+	flags.BoolVar(&s.verbose, "verbose", false, "log each frame that is read")
 	_ = flags.Parse(os.Args[2:])
 	for in := bufio.NewReader(os.Stdin); ; {
 		message, err := Read(in)
@@ -107,6 +115,9 @@ type params struct {
 func (s *server) handle(m *Message) {
 	if len(m.Frame) < 1<<16 {
 		s.heard = append(s.heard, m.Frame)
+	}
+	if s.verbose {
+		fmt.Fprintln(os.Stderr, m.Frame)
 	}
 	var p params
 	_ = json.Unmarshal(m.Params, &p)
