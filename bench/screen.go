@@ -14,7 +14,7 @@ import (
 )
 
 func screenBenchmarks() []benchmark {
-	return []benchmark{{"emulator", benchEmulator}}
+	return []benchmark{{"emulator", benchEmulator}, {"export", benchExport}}
 }
 
 func benchEmulator(*lab) ([]row, error) {

@@ -35,7 +35,7 @@ func checkNotAnInput(output string, inputs ...string) error {
 // warnIfIncomplete is for results that have no place of their own to say so.
 func (a *app) warnIfIncomplete(path string, integrity capture.Integrity) {
 	if !integrity.Complete {
-		_, _ = a.stderr.WriteString("procwit: " + report.Safe(path+" is incomplete: "+integrity.Problem) + "\n")
+		_, _ = a.stderr.WriteString("procwit: " + report.Safe(path+" is "+report.Flaw(integrity.Altered)+": "+integrity.Problem) + "\n")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"slices"
@@ -68,6 +69,10 @@ func (a *app) finish(err error) int {
 	}
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == a.stdout.Name() && failed.Op == "write" {
+		a.json = false // JSON would go to stdout too
+		err = fault.New(fault.System, "cannot write to stdout: %w", failed.Err).Cure("Send it to a file on a disk that has room, or to a program that reads it.")
 	}
 	description := fault.Describe(err)
 	if a.json {

@@ -61,7 +61,7 @@ func (a *app) exportCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVarP(&options.output, "output", "o", "", "the `file` to write, or - for stdout")
-	flags.StringVar(&options.format, "format", "", "html, cast, svg or perfetto (default: by the file's ending, else html)")
+	flags.StringVar(&options.format, "format", "", "html, cast, svg or perfetto (default: by the file's ending)")
 	flags.IntVar(&options.castVersion, "cast-version", 2, "the asciicast's version, 2 or 3")
 	flags.StringVar(&options.moment.Checkpoint, "checkpoint", "", "draw the checkpoint of this `name` as the svg")
 	flags.DurationVar(&at, "at", 0, "draw the screen at this `time`, such as 1.5s, as the svg")
@@ -74,9 +74,11 @@ func (a *app) exportCommand() *cobra.Command {
 
 // settle picks the format, and refuses flags that do not go with it.
 func (o *exportOptions) settle(command *cobra.Command, captures int) error {
-	byEnding := map[string]string{".cast": "cast", ".svg": "svg", ".json": "perfetto"}
-	o.format = cmp.Or(o.format, byEnding[strings.ToLower(filepath.Ext(o.output))], "html")
+	byEnding := map[string]string{".html": "html", ".htm": "html", ".cast": "cast", ".svg": "svg", ".json": "perfetto"}
+	o.format = cmp.Or(o.format, byEnding[strings.ToLower(filepath.Ext(o.output))])
 	switch {
+	case o.format == "": // which also keeps a slip such as `-o scenario.yaml` from costing a file
+		return fmt.Errorf("cannot tell the format from the name %q: add --format, or end the name in .html, .cast, .svg or .json", o.output)
 	case !slices.Contains(exportFormats(), o.format):
 		return fmt.Errorf("there is no format %q: choose from %s", o.format, strings.Join(exportFormats(), ", "))
 	case captures > 1 && o.format != "html":
@@ -172,10 +174,10 @@ func (a *app) writeExport(path string, write func(io.Writer) error) error {
 	if err == nil && writeErr == nil {
 		writeErr = finish()
 	}
-	if writeErr != nil {
+	if writeErr != nil && path != "-" {
 		return cannotWrite(fault.System, path, writeErr)
 	}
-	return err
+	return cmp.Or(writeErr, err)
 }
 
 func isCapture(path string) bool {

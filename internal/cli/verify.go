@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -48,8 +49,9 @@ func (a *app) verify(ctx context.Context, paths []string) error {
 		case !result.Complete:
 			worst = max(worst, exitFailed)
 		}
-		if results = append(results, result); !a.json {
-			a.printVerification(result)
+		results = append(results, result)
+		if err := a.printVerification(result); err != nil {
+			return err
 		}
 	}
 	if a.json {
@@ -67,27 +69,33 @@ func (a *app) verify(ctx context.Context, paths []string) error {
 }
 
 func (a *app) integrity(ctx context.Context, path string) (capture.Integrity, error) {
-	var facts capture.Facts
-	integrity, err := a.replay(ctx, path, &facts)
+	var mode capture.Mode
+	integrity, err := a.replay(ctx, path, capture.SinkFunc(func(_ time.Duration, event capture.Event) error {
+		if header, ok := event.(capture.Header); ok {
+			mode = header.Mode
+		}
+		return nil
+	}))
 	if errors.Is(err, capture.ErrDamaged) {
 		return capture.Integrity{Problem: capture.ErrDamaged.Error()}, nil
 	}
-	if err == nil && facts.Header.Mode == capture.ModeCast && !integrity.Sealed {
+	if err == nil && mode == capture.ModeCast && !integrity.Sealed {
 		err = fault.New(fault.Input, "cannot verify %s: it is an asciicast, which has no digest", path).Cure("Give a .pwcap file.")
 	}
 	return integrity, err
 }
 
-func (a *app) printVerification(v verification) {
+func (a *app) printVerification(v verification) (err error) {
 	style, path := report.NewStyle(a.stdout), report.Safe(v.Path)
 	switch {
+	case a.json:
 	case v.Error != nil:
 		a.printError(*v.Error)
 	case v.Complete:
-		fmt.Fprintf(a.stdout, "%s: %s %s\n", path, style.Green("whole"), style.Dim(v.ID))
-	case v.Altered:
-		fmt.Fprintf(a.stdout, "%s: %s: %s\n", path, style.Red("altered"), report.Safe(v.Problem))
+		_, err = fmt.Fprintf(a.stdout, "%s: %s %s\n", path, style.Green("whole"), style.Dim(v.ID))
 	default:
-		fmt.Fprintf(a.stdout, "%s: %s: %s\n", path, style.Red("incomplete"), report.Safe(v.Problem))
+		_, err = fmt.Fprintf(a.stdout, "%s: %s: %s\n  Copy it again from where it came, or record the run again.\n",
+			path, style.Red(report.Flaw(v.Altered)), report.Safe(v.Problem))
 	}
+	return err
 }

@@ -58,7 +58,7 @@ func SVG(w io.Writer, source capture.Source, moment Moment) (capture.Integrity, 
 	}
 	title := summary.Title()
 	if !integrity.Complete {
-		title = "(incomplete capture) " + title
+		title = "(" + report.Flaw(integrity.Altered) + " capture) " + title
 	}
 	cols, _ := loader.Player.Size()
 	_, err = io.WriteString(w, cmp.Or(picture, stillOf(cols, summary.LastPicture())).svg(title))

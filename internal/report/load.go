@@ -62,7 +62,7 @@ func (l *Loader) Summary(integrity capture.Integrity) *Summary {
 	l.Player.Flush()
 	facts, header := &l.Facts, l.Facts.Header
 	s := &Summary{
-		Format: header.Format, ID: integrity.ID, Complete: integrity.Complete, Problem: integrity.Problem, Gaps: list(facts.Gaps),
+		Format: header.Format, ID: integrity.ID, Complete: integrity.Complete, Altered: integrity.Altered, Problem: integrity.Problem, Gaps: list(facts.Gaps),
 		Mode: header.Mode, Name: header.Name, Argv: header.Argv, Executable: facts.Executable, Scenario: header.ScenarioPath,
 		Started: header.Started, Duration: InMilliseconds(facts.Duration), Folders: header.Folders,
 		Permit: header.Permit, Tracing: header.Tracing, Confinement: header.Confinement,

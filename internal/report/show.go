@@ -86,8 +86,16 @@ func status(style Style, exit *capture.Status) string {
 
 // A Warning is something that a reader of a run must not miss.
 type Warning struct {
-	Kind string `json:"kind"` // incomplete, crash, gap, leak or cleanup_incomplete
+	Kind string `json:"kind"` // incomplete, altered, crash, gap, leak or cleanup_incomplete
 	Text string `json:"text"`
+}
+
+// Flaw names what is wrong with a capture that is not whole.
+func Flaw(altered bool) string {
+	if altered {
+		return "altered"
+	}
+	return "incomplete"
 }
 
 // Warnings lists what is missing from the evidence, and what the run left behind.
@@ -97,7 +105,7 @@ func (s *Summary) Warnings() []Warning {
 		all = append(all, Warning{kind, Safe(fmt.Sprintf(format, args...))})
 	}
 	if !s.Complete {
-		add("incomplete", "%s", s.Problem)
+		add(Flaw(s.Altered), "%s", s.Problem)
 	}
 	if s.Crash != nil {
 		add("crash", "%s", s.Crash.Cause)

@@ -13,6 +13,8 @@ type Summary struct {
 	Format   int    `json:"format"`
 	ID       string `json:"id"`
 	Complete bool   `json:"complete"`
+	// Altered says that it does not match its digest.
+	Altered bool `json:"altered,omitempty"`
 	// Problem says why the capture is not complete.
 	Problem string        `json:"problem,omitempty"`
 	Gaps    []capture.Gap `json:"gaps"`
