@@ -67,7 +67,11 @@ func (a *app) openSuite(f *suiteFlags, paths []string, progress *report.Progress
 		return nil, nil, err
 	}
 	f.options.Authorize = permits.Authorize
-	f.options.Progress = func(done, total int) { progress.Update(int64(done), fmt.Sprintf("%d of %d done", done, total)) }
+	f.options.Progress = func(done, total int) {
+		if total > 1 {
+			progress.Update(int64(done), fmt.Sprintf("%d of %d done", done, total))
+		}
+	}
 	return found, suite.NewRunner(f.options), nil
 }
 

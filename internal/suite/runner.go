@@ -85,6 +85,7 @@ func (r *Runner) Test(ctx context.Context, tests []*Test, report func(*Result)) 
 	}
 	var mu sync.Mutex
 	done, reported := 0, 0
+	r.options.Progress(0, len(jobs))
 	inParallel(len(jobs), r.options.Jobs, func(i int) {
 		jobs[i].round(ctx)
 		mu.Lock()
