@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/procwit/procwit/authority"
 	"github.com/procwit/procwit/capture"
@@ -70,6 +71,7 @@ func (a *app) record(command *cobra.Command, options harness.RecordOptions, scen
 			return err
 		}
 		replay = draft.Begin(dir, options.Argv, normalize.InheritedSecrets(os.Environ(), options.Secrets))
+		replay.Piped = !term.IsTerminal(int(a.stdin.Fd()))
 	}
 	options.Stdin, options.Stdout, options.Stderr = a.stdin, a.stdout, a.stderr
 	if a.json { // stdout is for the result

@@ -15,6 +15,9 @@ import (
 
 // A Draft is a scenario in the making.
 type Draft struct {
+	// Piped says that the command read a pipe or a file, and not the terminal.
+	Piped bool
+
 	dir string
 	// originals holds the files that the command names, as they were before it ran.
 	originals map[string]scenarios.File
@@ -37,7 +40,7 @@ func Begin(dir string, argv []string, secrets normalize.Secrets) *Draft {
 // Scenario returns the text of the scenario, for a file at path.
 func (d *Draft) Scenario(source capture.Source, path string) ([]byte, error) {
 	var facts capture.Facts
-	r := &recording{s: scenarios.New()}
+	r := &recording{s: scenarios.New(), piped: d.Piped}
 	if _, err := capture.Replay(source, capture.Tee(&facts, r)); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/procwit/procwit/internal/testkit"
 )
 
-// A turn is what a person sees, and then types. Seeing "" is not waiting at all.
+// A turn is what a person sees, and then types.
 type turn struct{ sees, types string }
 
 // recorded has a person drive a program under record --scenario, and returns the scenario.
@@ -61,8 +61,8 @@ func TestVim(t *testing.T) {
 	testkit.Need(t, "vim")
 	u := testkit.NewTester(t)
 	u.Write("notes.txt", "first\nsecond\n")
-	scenario := recorded(u, 0, []string{"vim", "--clean", "notes.txt"},
-		turn{"second", "\x1b[B"}, turn{"2,1", "o"}, turn{"INSERT", "third"}, turn{"3,6", "\x1b"}, turn{"3,5", ":wq\r"})
+	scenario := recorded(u, 0, []string{"vim", "--clean", "-c", "autocmd InsertLeave * write", "notes.txt"},
+		turn{"second", "\x1b[Bo"}, turn{"INSERT", "third\x1b"}, turn{"written", ":q\r"})
 	testkit.Contains(t, scenario, "Down", "Escape", "notes.txt: |")
 	replays(t, u, nil, "-- modified notes.txt (file, mode 644)\n| first\n| second\n| third\n")
 }

@@ -20,11 +20,14 @@ const maxStdin = 512 << 10
 type recording struct {
 	s     *scenarios.Scenario
 	notes []string
+	piped bool
 	view  *view // nil on pipes
 
 	// text is what was typed since the last step, and typed all such texts.
 	text  string
 	typed []string
+	// burst says that the end of text came in the same read as the key in hand.
+	burst bool
 	// partial is input that ends inside a character or a paste.
 	partial []byte
 	// hidden is set from hidden input until the program answers it.
@@ -42,7 +45,7 @@ func (r *recording) Add(at time.Duration, event capture.Event) error {
 	switch e := event.(type) {
 	case capture.Header:
 		r.s.Terminal, r.acted = nil, true
-		if e.Terminal != nil {
+		if e.Terminal != nil && !r.piped {
 			r.view = newView(e)
 			r.s.Terminal = new(r.view.size())
 		}
@@ -153,7 +156,7 @@ func (r *recording) wait(interrupts bool) {
 
 func (r *recording) input(at time.Duration, e capture.Input) {
 	data := append(r.partial, e.Data...)
-	r.partial = nil
+	r.partial, r.burst = nil, false
 	sent := e.Hidden || e.EOF
 	for len(data) > 0 {
 		key, n, kind := screen.DecodeKey(data)
@@ -215,14 +218,14 @@ func (r *recording) key(key screen.Key, kind screen.InputKind, sent []byte, raw 
 	case kind == screen.InputUnknown:
 		r.note("some input has no name as a key, and is left out")
 	case sent[0] >= ' ' && sent[0] != '\x7f':
-		r.text += string(sent)
+		r.text, r.burst = r.text+string(sent), true
 	case string(sent) == "\x7f" && editing && r.text != "":
 		_, size := utf8.DecodeLastRuneInString(r.text)
 		r.text = r.text[:len(r.text)-size]
 	case enter && r.text == normalize.Masked:
 		r.text = ""
 		r.secret()
-	case enter && editing && !r.view.AltScreen():
+	case enter && (editing || r.burst && r.text != "") && !r.view.AltScreen():
 		r.add(scenarios.Line{Text: r.take()})
 	case string(sent) == "\x04" && !raw:
 		r.add(scenarios.EOF{})

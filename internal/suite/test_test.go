@@ -257,7 +257,7 @@ func readJUnit(t *testing.T, u *testkit.User, name string) (report junit) {
 func TestJUnitIsValidWhateverWasPrinted(t *testing.T) {
 	u := testkit.NewTester(t)
 	const hostile = `run: printf 'bell\a nul\0 ]]> <a href="x"> &amp; \377 \357\277\276 \033[31m\033]0;title\a\n'` + "\n"
-	u.Write("a.procwit.yaml", "name: \"<b>\\e&\"\n"+hostile+"terminal: false\nexpect: {stdout: absent}\n")
+	u.Write("a.procwit.yaml", "name: '<b>\"&'\n"+hostile+"terminal: false\nexpect: {stdout: absent}\n")
 	u.Write("b.procwit.yaml", hostile)
 	u.Write("b.golden", "procwit golden 1\n")
 	u.Write("c.procwit.yaml", "run: [\n")
@@ -268,7 +268,7 @@ func TestJUnitIsValidWhateverWasPrinted(t *testing.T) {
 		}
 	}
 	report := readJUnit(t, u, "reports/junit.xml")
-	if report.Tests != 4 || report.Failures != 2 || report.Errors != 1 || report.Cases[0].Name != `<b>\x1b&` {
+	if report.Tests != 4 || report.Failures != 2 || report.Errors != 1 || report.Cases[0].Name != `<b>"&` {
 		t.Errorf("%+v", report)
 	}
 	testkit.Contains(t, report.Cases[0].Failure, "]]>", "a.procwit.yaml:4")
