@@ -53,7 +53,7 @@ func TestThePythonREPL(t *testing.T) {
 	scenario := recorded(u, 0, []string{"python3", "-q"},
 		turn{">>> ", "x = 6 * 7\r"}, turn{">>> ", "for n in range(2):\r"}, turn{"... ", "  print(x + n)\r"}, turn{"... ", "\r"},
 		turn{">>> ", "x - 2\r"}, turn{">>> ", "\x1b[A"}, turn{"x - 2", "\r"}, turn{">>> ", "\x04"})
-	testkit.Contains(t, scenario, "line: x = 6 * 7", "Up", "Ctrl+")
+	testkit.Contains(t, scenario, `line: "x = 6 * 7"`, "Up", "Ctrl+")
 	replays(t, u, nil, "| 42\n| 43\n", "| 40\n| >>> x - 2\n| 40\n")
 }
 
@@ -63,7 +63,7 @@ func TestVim(t *testing.T) {
 	u.Write("notes.txt", "first\nsecond\n")
 	scenario := recorded(u, 0, []string{"vim", "--clean", "-c", "autocmd InsertLeave * write", "notes.txt"},
 		turn{"second", "\x1b[Bo"}, turn{"INSERT", "third\x1b"}, turn{"written", ":q\r"})
-	testkit.Contains(t, scenario, "Down", "Escape", "notes.txt: |")
+	testkit.Contains(t, scenario, "Down", "Escape", `wait: {screen: `)
 	replays(t, u, nil, "-- modified notes.txt (file, mode 644)\n| first\n| second\n| third\n")
 }
 

@@ -101,7 +101,7 @@ client.close()
 		mutant{"sys.stdout", "sys.stderr", inOutput},
 		mutant{"os.getpid()", "os.getpid() + 1", inOutput},
 		mutant{"os.getpid()", "server.getsockname()[1]", inOutput},
-		mutant{"client.close()", `socket.create_server(("127.0.0.1", 0))`, "from its golden in ports\n"},
+		mutant{"client.close()", `socket.create_server(("127.0.0.1", 0))`, "+ an ephemeral port"},
 		mutant{"client.close()", "sys.exit(2)", inExit},
 		mutant{"client.close()", `subprocess.Popen(["sleep", "1000"], start_new_session=True)`, "from its golden in leaks\n"},
 	)
