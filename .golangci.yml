@@ -84,7 +84,8 @@ linters:
           deny: *project
         below-the-doors:
           list-mode: lax
-          files: ["!**/cmd/**", "!**/internal/cli/**", "!**/internal/mcp/**", "!**/internal/daemon/**", "!${base-path}/bench/**", "!$test"]
+          files: ["!**/cmd/**", "!**/internal/cli/**", "!**/internal/mcp/**", "!**/internal/daemon/**", "!${base-path}/bench/**",
+                  "!${base-path}/tools/**", "!$test"]
           deny:
             - {pkg: github.com/procwit/procwit/internal/cli, desc: a door}
             - {pkg: github.com/procwit/procwit/internal/mcp, desc: a door}
@@ -93,7 +94,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {linters: [forbidigo], path: '(_test\.go$|^bench/|^internal/testkit/)'}
+      - {linters: [forbidigo], path: '(_test\.go$|^bench/|^tools/|^internal/testkit/)'}
       - {linters: [forbidigo], path: ^internal/keeper/, text: starts processes}
       - {linters: [forbidigo], path: '^(cmd|internal/cli)/', text: below the doors}
 
