@@ -189,13 +189,15 @@ func (r *run) filesOf(facts *capture.Facts, budget int) []file {
 			before, hadText := content(change.Before)
 			after, hasText := content(change.After)
 			switch {
-			case !hadText || !hasText || before == after:
+			case !hasText || before == after:
 			case room <= 0:
 				lacking++
+			case !hadText:
+				f.Diff = visible("@@ the capture has only the new text\n " + strings.ReplaceAll(strings.TrimSuffix(after, "\n"), "\n", "\n "))
 			default:
 				f.Diff = visible(strings.TrimPrefix(udiff.Unified("a", "b", before, after), "--- a\n+++ b\n"))
-				room -= len(encode(f.Diff))
 			}
+			room -= len(encode(f.Diff))
 			files = append(files, f)
 		}
 	}

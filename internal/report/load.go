@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"time"
 
@@ -127,7 +126,7 @@ func netChanges(changes []capture.FileChange) []capture.FileChange {
 		change := sorted[0]
 		if sorted, change.After = sorted[n:], sorted[n-1].After; n > 1 {
 			switch {
-			case reflect.DeepEqual(change.Before, change.After):
+			case sameFile(change.Before, change.After):
 				continue
 			case change.After == nil:
 				change.Change = capture.Deleted
@@ -138,4 +137,12 @@ func netChanges(changes []capture.FileChange) []capture.FileChange {
 		net = append(net, change)
 	}
 	return net
+}
+
+// sameFile goes by the hash: a capture may hold the content of only one.
+func sameFile(a, b *capture.FileState) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Type == b.Type && a.Mode == b.Mode && a.Size == b.Size && a.SHA256 == b.SHA256 && a.Target == b.Target
 }

@@ -15,8 +15,9 @@ type entry struct {
 	name string
 	stamp
 	hash     [sha256.Size]byte
-	target   string  // of a link
-	children []entry // of a folder, sorted by name; ignored names are there with no stamp
+	target   string        // of a link
+	children []entry       // of a folder, sorted by name; ignored names are there with no stamp
+	text     *capture.Text // of a small file, for a diff if it changes
 	hashed   bool
 	written  bool // since the first pass
 	// trusted says that an equal stamp will mean equal content. That is not so for

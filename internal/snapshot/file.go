@@ -44,14 +44,29 @@ func (s *scan) readFile(parent folder, path string, old, e *entry) (*capture.Tex
 	e.size, e.hashed = size, true
 	e.written = !s.first && (old.written || e.stamp != old.stamp || e.hash != old.hash)
 	e.trusted = s.settled(e.stamp) && !e.written
-	if s.first || size > s.limits.content || !e.differs(old) {
+	if size > s.limits.content {
 		return nil, nil
 	}
 	text := buffer[:size]
-	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || MayHoldSecrets(relative(s.base, path), text) || s.content.Add(size) > s.limits.allContent {
+	if e.text = old.text; e.hash != old.hash {
+		e.text = s.remember(text)
+	}
+	if s.first || !e.differs(old) || !s.mayKeep(path, text) || s.content.Add(size) > s.limits.allContent {
 		return nil, nil
 	}
 	return new(capture.Text(text)), nil
+}
+
+// remember copies a file's text while there is room. Whether that may be kept is asked only if the file changes.
+func (s *scan) remember(text []byte) *capture.Text {
+	if s.remembered.Add(int64(len(text))) > s.limits.remembered {
+		return nil
+	}
+	return new(capture.Text(text))
+}
+
+func (s *scan) mayKeep(path string, text []byte) bool {
+	return utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 && !MayHoldSecrets(relative(s.base, path), text)
 }
 
 // hashFile reads no more than stat promised, so a growing file cannot hold it up.

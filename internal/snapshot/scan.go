@@ -121,6 +121,9 @@ func (s *scan) compare(path string, old, e *entry, content *capture.Text) {
 	}
 	if content != nil {
 		change.After.Content = content
+		if old.text != nil && s.mayKeep(path, []byte(*old.text)) {
+			change.Before.Content = old.text
+		}
 	}
 	s.mu.Lock()
 	s.changes = append(s.changes, change)

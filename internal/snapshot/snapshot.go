@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/procwit/procwit/capture"
 	"github.com/procwit/procwit/internal/fault"
@@ -25,6 +26,8 @@ type limits struct {
 	firstFile, firstTotal int64
 	file, total           int64
 	content, allContent   int64
+	// remembered bounds, over all passes, the text that is held in case it changes.
+	remembered int64
 }
 
 func defaultLimits() limits {
@@ -32,7 +35,7 @@ func defaultLimits() limits {
 		entries: 1_000_000, depth: 256,
 		firstFile: 32 << 20, firstTotal: 2 << 30,
 		file: 8 << 30, total: 32 << 30,
-		content: 64 << 10, allContent: 32 << 20,
+		content: 64 << 10, allContent: 32 << 20, remembered: 8 << 20,
 	}
 }
 
@@ -61,7 +64,8 @@ type Watcher struct {
 	gitIgnored bool
 	limits     limits
 
-	trees []entry // one for each root
+	trees      []entry // one for each root
+	remembered atomic.Int64
 	// overflowed is set for good once there were too many entries to remember.
 	overflowed bool
 	// pending holds the gaps that have not been returned yet, and seen all so far.
@@ -98,7 +102,7 @@ func take(ctx context.Context, options Options, limits limits) (*Watcher, error)
 
 // Changes returns what changed since the last call, sorted by path, and what
 // could not be seen. A file that was rewritten with the same bytes has not
-// changed. Only After holds content. After an error the next call covers the same span.
+// changed. Before holds content only where After does. After an error the next call covers the same span.
 func (w *Watcher) Changes(ctx context.Context) ([]capture.FileChange, []capture.Gap, error) {
 	changes, err := w.pass(ctx, false)
 	if err != nil {
@@ -150,7 +154,9 @@ func (w *Watcher) finish(s *scan) []capture.FileChange {
 	var git gitRules
 	for i, change := range s.changes {
 		if after := change.After; after != nil && after.Content != nil && (tooMuch || w.gitIgnored && git.ignores(string(change.Path))) {
-			after.Content = nil
+			if after.Content = nil; change.Before != nil {
+				change.Before.Content = nil
+			}
 		}
 		s.changes[i].Path = capture.Text(relative(w.base, string(change.Path)))
 	}
