@@ -56,7 +56,7 @@ func timePage(path string) ([]row, error) {
 	painted := chromedp.Evaluate[chromedp.Void](`new Promise(done => requestAnimationFrame(() => setTimeout(done)))`, chromedp.EvalAwaitPromise)
 	times, err := race(3,
 		func() error { return chromedp.Do(tab, chromedp.Navigate("file://"+path), painted) },
-		func() error { return chromedp.Do(tab, chromedp.KeyEvent("/e"), painted) })
+		func() error { return chromedp.Do(tab, chromedp.SendKeys(chromedp.ID("search"), "e"), painted) })
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,12 @@ func Open(path string) (*Reader, error) {
 
 // NewReader reads a capture from in. name is for errors.
 func NewReader(name string, in io.Reader) (*Reader, error) {
-	inflate, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxLine))
+	// zstd would take a file that is shorter than its magic number for a torn one.
+	head, _ := io.ReadAll(io.LimitReader(in, int64(len(zstdMagic)))) // the next read fails again
+	if !bytes.HasPrefix(zstdMagic, head) {
+		return nil, &Error{Path: name, Err: errors.New("it is not a capture"), cure: giveCapture}
+	}
+	inflate, err := zstd.NewReader(io.MultiReader(bytes.NewReader(head), in), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxLine))
 	if err != nil {
 		return nil, err
 	}
@@ -140,8 +145,6 @@ func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
 func (r *Reader) readHeader() (cure string, err error) {
 	if !r.lines.Scan() {
 		switch err := r.lines.Err(); {
-		case errors.Is(err, zstd.ErrMagicMismatch):
-			return giveCapture, errors.New("it is not a capture")
 		case err == nil:
 			return giveCapture, errors.New("it is empty")
 		case errors.As(err, new(*fs.PathError)):

@@ -94,14 +94,14 @@ func (w *Writer) event(at time.Duration, code string, data []byte) error {
 	return err
 }
 
-// Finish writes the last events. A problem, which says why the run is incomplete, becomes a marker.
+// Finish writes the last events. A problem, which says why the capture is not whole, becomes a marker.
 func (w *Writer) Finish(problem string) error {
 	var err error
 	if len(w.partial) > 0 {
 		err = w.event(w.last, "o", w.partial)
 	}
 	if problem != "" {
-		err = cmp.Or(err, w.event(w.last, "m", []byte("incomplete: "+problem)))
+		err = cmp.Or(err, w.event(w.last, "m", []byte(problem)))
 	}
 	if w.version == 3 && w.exit != nil && w.exit.Signal == "" {
 		err = cmp.Or(err, w.event(w.last, "x", strconv.AppendInt(nil, int64(w.exit.Code), 10)))

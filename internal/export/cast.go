@@ -32,5 +32,8 @@ func Cast(w io.Writer, source capture.Source, version int) (capture.Integrity, e
 	if err != nil {
 		return integrity, err
 	}
-	return integrity, cast.Finish(integrity.Problem)
+	if integrity.Complete {
+		return integrity, cast.Finish("")
+	}
+	return integrity, cast.Finish(report.Flaw(integrity.Altered) + ": " + integrity.Problem)
 }

@@ -134,7 +134,10 @@ const keys = {
   "+": () => zoom(2),
   "=": () => zoom(2),
   "-": () => zoom(0.5),
-  "/": () => byId("search").focus(),
+  "/": () => {
+    byId("search").focus();
+    byId("search").select();
+  },
   "?": () => byId("help").togglePopover(),
   a: () => showSide(0),
   b: () => showSide(1),
