@@ -49,7 +49,7 @@ func (b *Binding) install(run string, caller environment, tracing capture.Tracin
 	}
 	// Through a link a program calls itself by the bound name, as its rival does.
 	// Sampling could miss that it ran, where the script leaves a mark.
-	if installed.linked = len(b.Argv) == 1 && tracing != capture.TracingSampled && runsUnderAnyName(path); installed.linked {
+	if installed.linked = len(b.Argv) == 1 && keeper.TriesTracing(tracing) && runsUnderAnyName(path); installed.linked {
 		err = os.Symlink(path, installed.path())
 	} else {
 		script := "#!/bin/sh\n: >" + shellWords(installed.mark()) + "\nexec " + shellWords(append([]string{path}, b.Argv[1:]...)...) + " \"$@\"\n"

@@ -15,12 +15,15 @@ import (
 	"github.com/procwit/procwit/capture"
 )
 
-// wantsTracing leaves the tracing to an enclosing run, unless told otherwise:
+// TriesTracing says whether a keeper with that [Config.Tracing] traces if the
+// system lets it. Unless told otherwise it leaves that to an enclosing run:
 // taking over would punch a gap in that run's evidence.
-func (s *server) wantsTracing() bool {
+func TriesTracing(mode capture.Tracing) bool {
 	_, enclosed := enclosingNetwork()
-	return s.Observe && (s.Tracing == capture.TracingEvents || s.Tracing == "" && !enclosed)
+	return mode == capture.TracingEvents || mode == "" && !enclosed
 }
+
+func (s *server) wantsTracing() bool { return s.Observe && TriesTracing(s.Tracing) }
 
 // start runs on the reaper. A traced child is left stopped, for resumeRoot.
 func (s *server) start(command *spawn, files []*os.File) (pid int, traced bool, err error) {

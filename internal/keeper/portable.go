@@ -18,6 +18,9 @@ const adoptsOrphans = false
 // Confinements lists the modes worth trying for a run with that network, strongest first.
 func Confinements(authority.Network) []capture.Confinement { return nil }
 
+// TriesTracing says that this back end only samples.
+func TriesTracing(capture.Tracing) bool { return false }
+
 // Facilities describes what this system offers.
 func Facilities() []Facility {
 	return []Facility{{
