@@ -153,16 +153,16 @@ const callerSource = "package main\n\nfunc main() {\n\tprintln(greet())\n}\n"
 
 // writeModule makes a Go module with ten files in each of some more packages.
 func (l *lab) writeModule(dir string, packages int) error {
-	imports := ""
+	var imports strings.Builder
 	var err error
 	for p := range packages {
-		imports += fmt.Sprintf("import _ \"example.test/demo/p%d\"\n", p)
+		fmt.Fprintf(&imports, "import _ \"example.test/demo/p%d\"\n", p)
 		for f := range 10 {
 			err = errors.Join(err, l.write(fmt.Sprintf("%s/p%d/f%d.go", dir, p, f), fmt.Sprintf("package p%d\n\nfunc F%d(n int) int { return n + %[2]d }\n", p, f)))
 		}
 	}
 	return errors.Join(err, l.write(dir+"/go.mod", "module example.test/demo\n\ngo 1.24\n"), l.write(dir+"/main.go", callerSource),
-		l.write(dir+"/lib.go", "package main\n\n"+imports+"\nfunc greet() string { return \"hello\" }\n"))
+		l.write(dir+"/lib.go", "package main\n\n"+imports.String()+"\nfunc greet() string { return \"hello\" }\n"))
 }
 
 func benchRecovery(l *lab, gopls string) ([]row, error) {

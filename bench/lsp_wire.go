@@ -112,7 +112,8 @@ func (l *link) notify(method, params string) error {
 func (l *link) call(method string, params []byte) ([]byte, error) {
 	l.ids++
 	err := l.write(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":`, l.ids, method), params, []byte("}"))
-	for body := []byte(nil); err == nil; {
+	for err == nil {
+		var body []byte
 		if body, err = l.read(); err == nil && !bytes.Contains(body[:min(len(body), 60)], []byte(`"method"`)) {
 			return body, nil
 		}
