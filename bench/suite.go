@@ -21,8 +21,9 @@ func benchSuite(l *lab) ([]row, error) {
 	if _, err := l.run(l.procwit, "test", "--update"); err != nil {
 		return nil, err
 	}
-	loop := fmt.Sprintf(`for n in $(seq %d); do echo user$n | script -qc "$0" typescript; done`, count)
-	times, err := race(7, l.whole(l.procwit, "test"), l.whole("sh", "-c", loop, prompt))
+	// script gets no prompt to answer: with input on a pipe it idles for a quarter of a second.
+	loop := fmt.Sprintf(`for n in $(seq %d); do script -qc 'echo hi' typescript; done`, count)
+	times, err := race(7, l.whole(l.procwit, "test"), l.whole("sh", "-c", loop))
 	if err != nil {
 		return nil, err
 	}
