@@ -210,6 +210,14 @@ expect: {exit: 130}`)
 	})
 }
 
+func TestAStoppedProgramIsAtRest(t *testing.T) {
+	inBothModes(t, func(_ *testing.T, r *trial) {
+		const source = "run: cat; echo after\nsteps:\n  - wait: {until: ready}\n  - press: Ctrl+Z\n"
+		r.fail(source+"  - {line: hi, timeout: 500ms}", "the program is blocked, but not on the terminal")
+		r.pass(source + "  - signal: CONT\n  - eof: true\nexpect: {output: after}")
+	})
+}
+
 // compile builds a C program in the trial's folder.
 func (r *trial) compile(name, source string, flags ...string) string {
 	r.t.Helper()

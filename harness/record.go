@@ -191,7 +191,7 @@ func (r *recording) attend() {
 		case <-r.program.Suspended():
 			r.console.suspend(r.options.Signals)
 			r.followSize()
-			_ = r.program.SignalGroup(syscall.SIGCONT) // it may have been killed meanwhile
+			r.pass(syscall.SIGCONT)
 		case <-r.broken:
 			_ = r.program.SignalGroup(syscall.SIGPIPE)
 		case <-overdue:
@@ -214,9 +214,13 @@ func (r *recording) forward(signal syscall.Signal) {
 		r.followSize()
 	case syscall.SIGPIPE: // showOn knows whether it was the output's
 	default:
-		r.addAfterOutput(capture.Signal{Name: keeper.SignalName(signal)})
-		_ = r.program.SignalGroup(signal) // it may just have ended
+		r.pass(signal)
 	}
+}
+
+func (r *recording) pass(signal syscall.Signal) {
+	r.addAfterOutput(capture.Signal{Name: keeper.SignalName(signal)})
+	_ = r.program.SignalGroup(signal) // it may just have ended
 }
 
 func (r *recording) followSize() {

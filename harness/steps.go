@@ -109,7 +109,11 @@ func (t *typist) control(act func() error) error {
 
 func (s *Session) signal(name string) error {
 	s.addAfterOutput(capture.Signal{Name: name})
-	err := s.program.Signal(unix.SignalNum("SIG" + name))
+	send := s.program.Signal
+	if name == "CONT" {
+		send = s.program.SignalGroup // as fg does, since Ctrl+Z stopped all of it
+	}
+	err := send(unix.SignalNum("SIG" + name))
 	if errors.Is(err, os.ErrProcessDone) {
 		<-s.ended
 		return fail("%s", s.howItEnded())

@@ -139,6 +139,8 @@ func (s *Procfs) stat(path string) (Process, bool) {
 		p.State = Sleeping
 	case "T":
 		p.State = Stopped
+	case "t":
+		p.State = Traced
 	case "Z", "X":
 		p.State = Zombie
 	}
@@ -158,6 +160,8 @@ func (s *Procfs) Command(pid int) (argv []string, dir string) {
 type Thread struct {
 	// PID and Parent are its process and that process's parent.
 	PID, Parent int
+	// Tracer is the thread that traces it, or 0.
+	Tracer int
 	// PeakMemory is the most that the process has had resident since its last exec.
 	PeakMemory int64
 }
@@ -171,7 +175,7 @@ func (s *Procfs) Thread(tid int) Thread {
 		n, _ := strconv.Atoi(string(bytes.Trim(line, " \tkB")))
 		return n
 	}
-	return Thread{PID: field("\nTgid:"), Parent: field("\nPPid:"), PeakMemory: int64(field("\nVmHWM:")) << 10}
+	return Thread{PID: field("\nTgid:"), Parent: field("\nPPid:"), Tracer: field("\nTracerPid:"), PeakMemory: int64(field("\nVmHWM:")) << 10}
 }
 
 // CPU returns the time that a process's threads have used. Its CPU clock is

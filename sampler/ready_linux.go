@@ -37,6 +37,8 @@ func (s *Procfs) Readiness(root int, terminal os.FileInfo) Readiness {
 			switch {
 			case !exists || thread.State == Running:
 				busy = true
+			case thread.State == Traced:
+				busy = busy || !s.staysHeld(pid, tid, root)
 			case thread.State == Sleeping && !listening && terminal != nil:
 				call, readable := s.blockedIn(pid, tid)
 				unknown = unknown || !readable
@@ -57,6 +59,23 @@ func (s *Procfs) Readiness(root int, terminal os.FileInfo) Readiness {
 		return Unknown
 	}
 	return Idle
+}
+
+// staysHeld says whether a thread's tracer has dealt with its stop and left it
+// so, as for a suspended job. A debugger inside the tree is judged with the rest.
+func (s *Procfs) staysHeld(pid, tid, root int) bool {
+	s.blockedIn(pid, tid) // this returns only once the thread is off its CPU, and so has told its tracer
+	tracer := s.Thread(tid).Tracer
+	for ancestor := s.Thread(tracer).Parent; ancestor != 0; ancestor = s.Thread(ancestor).Parent {
+		if ancestor == root {
+			return true
+		}
+	}
+	if !strings.Contains(string(s.read(procPath(tracer, "wchan"))), "do_wait") {
+		return false
+	}
+	thread, _ := s.stat(threadPath(pid, tid, "stat"))
+	return thread.State == Traced
 }
 
 // A systemCall is what a thread is blocked in.

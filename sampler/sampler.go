@@ -51,6 +51,7 @@ const (
 	Running State = iota // or waiting for a disk
 	Sleeping
 	Stopped
+	Traced // held by a debugger or a tracer
 	Zombie
 )
 
