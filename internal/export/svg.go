@@ -90,7 +90,7 @@ const (
 func (s *still) svg(title string) string {
 	width, height := s.cols*columnWidth+2*margin, titleHeight+len(s.rows)*rowHeight+2*margin
 	var out strings.Builder
-	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" role="img" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" xml:space="preserve"
+	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" role="img" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d"
  font-family="ui-monospace, SFMono-Regular, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="%[3]d" fill="%[4]s">
 <title>%[5]s</title>
 <rect width="%[1]d" height="%[2]d" rx="10" fill="%[6]s"/>
@@ -117,7 +117,8 @@ func writeStroke(out *strings.Builder, s stroke, x, y int) {
 	if strings.TrimSpace(s.Text) == "" && s.Paint.Decoration == "" {
 		return
 	}
-	fmt.Fprintf(out, `<text x="%d" y="%d" textLength="%d"`, x, y+baseline, width)
+	// Browsers do not inherit xml:space.
+	fmt.Fprintf(out, `<text xml:space="preserve" x="%d" y="%d" textLength="%d"`, x, y+baseline, width)
 	attribute := func(present bool, name, value string) {
 		if present {
 			fmt.Fprintf(out, ` %s="%s"`, name, value)

@@ -3,6 +3,7 @@ package screen_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -203,5 +204,15 @@ func TestStripper(t *testing.T) {
 	}
 	if want := "aé\r\n\tb"; string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestLinesGiveTheSameCellsAsTheTerminal(t *testing.T) {
+	terminal := screen.New(12, 3)
+	_, _ = terminal.Write([]byte("a\x1b[1m中\u0301e\u0301\x1b[m\xff\tb\r\n\x1b[44m😀\x1b[K"))
+	for y, line := range terminal.Lines() {
+		if got, want := line.Cells(), terminal.Cells(y); !slices.Equal(got, want) {
+			t.Errorf("row %d: got %+v, want %+v", y, got, want)
+		}
 	}
 }

@@ -167,3 +167,17 @@ func TestLongUploadIsAGapInCallsAlone(t *testing.T) {
 	testkit.Contains(t, user.Expect(0, "show", "run.pwcap").Stdout, "gap: calls: a body over 1 MiB", "(3000000 bytes, sha256 ")
 	testkit.Contains(t, user.Expect(3, "compare", "run.pwcap", "run.pwcap").Stdout, "inconclusive: calls\n")
 }
+
+func TestAGoldenPinsCallsAndItsFailureCanBeOpened(t *testing.T) {
+	user := testkit.NewUser(t)
+	user.Write("s.procwit.yaml", "run: [./deploy]\nshims: {git: [{}]}\ngolden: [calls]")
+	user.Write("deploy", "#!/bin/sh\ngit push\n")
+	user.Expect(0, "test", "--update")
+	user.Expect(0, "test")
+	user.Write("deploy", "#!/bin/sh\ngit push --force\n")
+	failed := user.Expect(1, "test").Stdout
+	testkit.Contains(t, failed, "git push --force", "view: procwit export ")
+	_, command, _ := strings.Cut(failed, "view: procwit ")
+	command, _, _ = strings.Cut(command, "\n")
+	user.Expect(0, strings.Fields(command)...)
+}

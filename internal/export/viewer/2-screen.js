@@ -1,3 +1,12 @@
+// One size of type suits every frame, so that a resize does not make the text jump. Rows that are never used take no room.
+const extent = {cols: 1, rows: 1};
+for (const run of runs) {
+  for (const {cols, rows, cursor} of run.frames) {
+    extent.cols = Math.max(extent.cols, cols);
+    extent.rows = Math.max(extent.rows, rows.findLastIndex(row => run.rows[row].length) + 1, cursor ? cursor[1] + 1 : 0);
+  }
+}
+
 // A Screen shows the frames that procwit's emulator drew. The page emulates nothing.
 class Screen {
   constructor(side) {
@@ -10,9 +19,8 @@ class Screen {
     const bar = element("div.bar", this.picker, element("span.name", this.run.name), exit, this.size);
     byId("screens").append(element("div.window.card", bar, element("div.glass", this.grid)));
 
-    // One size of type suits every frame, so that a resize does not make the text jump.
-    this.grid.style.setProperty("--cols", Math.max(...this.run.frames.map(frame => frame.cols)));
-    this.grid.style.setProperty("--rows", Math.max(...this.run.frames.map(frame => frame.rows.length)));
+    this.grid.style.setProperty("--cols", extent.cols);
+    this.grid.style.setProperty("--rows", extent.rows);
   }
 
   get frame() { return this.run.frames[state.frames[this.side]]; }
@@ -39,7 +47,7 @@ class Screen {
     if (state.query) boxes.push(...this.lines().flatMap((cells, y) => matchBoxes(y, cells)));
     if (other) boxes.push(...differenceBoxes(this.side, (this.side ? [other, this] : [this, other]).map(screen => screen.lines())));
     this.size.textContent = `${cols}×${rows.length}`;
-    this.grid.replaceChildren(...rows.map((_, y) => element("div.row", this.strokes(y).flatMap(strokeNodes))), ...boxes);
+    this.grid.replaceChildren(...rows.slice(0, extent.rows).map((_, y) => element("div.row", this.strokes(y).flatMap(strokeNodes))), ...boxes);
   }
 }
 

@@ -52,16 +52,15 @@ function fileNode(file, index) {
   return details;
 }
 
-// diffNode shades what changed within a line, and tabs and trailing blanks in the lines that changed.
+// diffNode shades what changed within a line, which reveals tabs and blanks too.
 function diffNode(diff) {
   const lines = diff.replace(/\n$/, "").split("\n"), partners = partnersOf(lines);
   return element("div.diff", lines.map((line, i) => {
     const tone = {"+": "added", "-": "removed", "@": "faint", "\\": "faint"}[line[0]] ?? "";
     if (tone === "faint") return element("pre.faint", highlighted(line.replace(/^@@ (?![-+])/, "")));
     if (!tone) return element("pre", element("span.op"), highlighted(line.slice(1)));
-    const [before, changed, after] = changedPart(line.slice(1), partners[i]?.slice(1));
-    const shaded = (text, last) => text.split(last ? /(\t+|(?<! ) +$)/ : /(\t+)/).flatMap((part, n) => n % 2 ? element("span.blank", part) : highlighted(part));
-    return element("pre." + tone, element("span.op", line[0]), shaded(before), changed && element("span.changed", highlighted(changed)), shaded(after, true));
+    const [before, changed, after] = changedPart(line.slice(1), (partners[i] ?? line.trimEnd()).slice(1));
+    return element("pre." + tone, element("span.op", line[0]), highlighted(before), changed && element("span.changed", highlighted(changed)), highlighted(after));
   }));
 }
 
@@ -76,11 +75,11 @@ function partnersOf(lines) {
   return partners;
 }
 
-function changedPart(text, other = text) {
+function changedPart(text, other) {
   const a = [...text], b = [...other], shortest = Math.min(a.length, b.length);
   let start = 0, end = 0;
-  while (end < shortest && a.at(-1 - end) === b.at(-1 - end)) end++;
-  while (start < shortest - end && a[start] === b[start]) start++;
+  while (start < shortest && a[start] === b[start]) start++;
+  while (end < shortest - start && a.at(-1 - end) === b.at(-1 - end)) end++;
   return [a.slice(0, start), a.slice(start, a.length - end), a.slice(a.length - end)].map(part => part.join(""));
 }
 

@@ -179,7 +179,9 @@ function drawHeader() {
   const chips = comparison
     ? [chip(comparison.verdict, comparison.verdict), comparison.first && configure(button("", showDivergence, "First divergence: " + comparison.first.text), {id: "diverge", title: "Go there (D)"})]
     : [run.exit && chip(run.exit, run.exit === "exit 0" ? "same" : "failed"), ...[duration(run.duration), ...run.setting ?? []].map(text => chip(text))];
-  byId("chips").append(...chips.filter(Boolean));
+  // The warnings may need scrolling, so each kind is also counted here.
+  const kinds = Map.groupBy(runs.flatMap(({alerts}) => alerts), ({kind}) => kind);
+  byId("chips").append(...chips.filter(Boolean), ...[...kinds].map(([kind, {length}]) => chip(length > 1 ? `${kind} × ${length}` : kind, kind)));
 
   const say = (kind, text, side) => byId("alerts").append(element("p", comparison && "AB"[side] && element("b", "AB"[side]), chip(kind, kind), element("span", text)));
   runs.forEach(({alerts, leftOut}, side) => {
