@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -60,6 +61,8 @@ type recording struct {
 	redirected *lineEnds
 	// broken gets a value when nobody reads the output any more.
 	broken chan struct{}
+	// unshown is why output could not be passed on.
+	unshown atomic.Pointer[error]
 }
 
 // Record runs a command as the user's shell would: in the same folder, with the
@@ -85,6 +88,7 @@ func Record(ctx context.Context, permit *authority.Permit, options RecordOptions
 	if err != nil {
 		return nil, err
 	}
+	r.persistent = true // a full disk must not cost the user an unsaved edit, or half an installation
 	if err := r.launch(keeper.Command{Path: path, Argv: options.Argv, Dir: dir, Env: env}, header); err != nil {
 		r.console.restore()
 		return nil, r.abandon(err)
@@ -175,6 +179,8 @@ func (r *recording) showOn(file *os.File) func([]byte) {
 		}
 		if _, err := file.Write(output); errors.Is(err, syscall.EPIPE) {
 			wake(r.broken)
+		} else if err != nil && !errors.Is(err, syscall.EIO) { // a terminal that has hung up sends HUP
+			r.unshown.Store(&err)
 		}
 	}
 }
@@ -254,7 +260,11 @@ func (r *recording) conclude() (*Result, error) {
 	if err == nil && r.ctx.Err() == nil {
 		err = r.addFileChanges(r.ctx)
 	}
-	return r.finish(err)
+	result, err := r.finish(err)
+	if unshown := r.unshown.Load(); err == nil && unshown != nil {
+		return nil, fault.New(fault.System, "cannot pass the command's output on: %w", *unshown).Cure("The capture has all of it: see `procwit show --raw`.")
+	}
+	return result, err
 }
 
 func (r *recording) leaks() (leaks []*capture.Process) {

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,6 +65,42 @@ func TestRecordInAPipeline(t *testing.T) {
 			t.Errorf("%s: %q, %v", script, got, err)
 		}
 		stored(t, out(u))
+	}
+}
+
+func TestRecordOnAFullDiskLetsTheCommandFinish(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("this system has no /dev/full")
+	}
+	u := testkit.NewUser(t)
+	testkit.Contains(t, u.Expect(5, "record", "-o", "/dev/full", "sh", "-c", "sleep 0.1; echo finished").Stdout, "finished")
+
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer full.Close()
+	command := u.Command(record("echo lost")...)
+	command.Stdout = full
+	_ = command.Run()
+	if output, _ := stored(t, out(u)); command.ProcessState.ExitCode() != 5 || string(output) != "lost\r\n" {
+		t.Errorf("%v; the capture holds %q", command.ProcessState, output)
+	}
+}
+
+func TestALowLimitOnFilesIsAnError(t *testing.T) {
+	t.Parallel()
+	temp := shortTemp(t)
+	u := testkit.NewUser(t).With("TMPDIR=" + temp)
+	u.Write("s.yaml", "{run: [echo, hi], expect: {output: hi}}")
+	for limit := 8; limit <= 32; limit++ { // below that, Go itself cannot start
+		command := exec.Command("sh", "-c", `ulimit -n "$1"; exec "$0" run s.yaml -o out.pwcap --allow unconfined`, testkit.Binary(t), strconv.Itoa(limit))
+		command.Dir, command.Env = u.Dir, u.Env
+		got := testkit.StartJob(t, command).Wait()
+		if got.Code != 0 && (limit == 32 || got.Code != 5 || !strings.Contains(got.Stderr, "ulimit -n")) || len(runFolders(t, temp)) > 0 {
+			t.Errorf("with %d files: %+v; left: %v", limit, got, runFolders(t, temp))
+		}
 	}
 }
 
@@ -168,14 +205,19 @@ func runFolders(t *testing.T, temp string) []string {
 	return folders
 }
 
-// killable returns a user whose runs have their folders in temp, and a scenario that keeps many processes going.
-func killable(t *testing.T) (u *testkit.User, temp, mark string) {
+// shortTemp returns a folder whose path is short enough for runs to have theirs in it.
+func shortTemp(t *testing.T) string {
 	temp, err := os.MkdirTemp("/tmp", "k")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(temp) })
-	mark = marker(t)
+	return temp
+}
+
+// killable returns a user whose runs have their folders in temp, and a scenario that keeps many processes going.
+func killable(t *testing.T) (u *testkit.User, temp, mark string) {
+	temp, mark = shortTemp(t), marker(t)
 	u = testkit.NewUser(t).With("TMPDIR=" + temp)
 	u.Write("s.yaml", `
 run: trap '' TERM HUP INT; (setsid env -i sleep `+mark+` &); touch up; while :; do sleep `+mark+` & echo x >f$!; sleep 0.01; done

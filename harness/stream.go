@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ import (
 // memory for the waits, and masks them on the way to everything else.
 type stream struct {
 	epoch time.Time
-	// abort ends the run when its evidence cannot be stored.
+	// abort ends the run, as when its evidence cannot be stored.
 	abort context.CancelCauseFunc
 	// changed has a value whenever an event has come since it was last read.
 	changed chan struct{}
@@ -40,6 +41,9 @@ type stream struct {
 	// early holds what comes before the header can be written.
 	early []timedEvent
 	begun bool
+	// lost is why events could not be stored. Unless persistent, that ends the run.
+	lost       error
+	persistent bool
 }
 
 type timedEvent struct {
@@ -127,8 +131,11 @@ func (s *stream) addAt(at time.Duration, event capture.Event) {
 }
 
 func (s *stream) store(at time.Duration, event capture.Event) {
-	if err := s.masker.Add(at, event); err != nil {
-		s.abort(err)
+	if s.lost != nil {
+		return
+	}
+	if s.lost = s.masker.Add(at, event); s.lost != nil && !s.persistent {
+		s.abort(s.lost)
 	}
 }
 
@@ -164,7 +171,7 @@ func (s *stream) rows() []string {
 
 // seal ends the stream. No event may follow.
 func (s *stream) seal(complete bool) (*Result, error) {
-	err := s.masker.Flush()
+	err := cmp.Or(s.lost, s.masker.Flush())
 	result := &Result{Facts: &s.maskedFacts, Screen: s.rows()}
 	if s.writer != nil {
 		var closeErr error

@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/procwit/procwit/capture"
-	"github.com/procwit/procwit/sampler"
 )
 
 // A thread has one tracer at most, and a traced program gains no privileges.
@@ -63,7 +62,7 @@ func (s *server) stepAsideFor(call trappedCall, respond func(verdict error)) {
 	target := int(call.args[1])
 	if itself {
 		target = int(call.tid)
-		if s.spawning.Load() && new(sampler.Procfs).Thread(target).Parent == os.Getpid() {
+		if s.spawning.Load() && isChild(target) {
 			respond(errProceed)
 			return
 		}
@@ -83,6 +82,11 @@ func (s *server) stepAsideFor(call trappedCall, respond func(verdict error)) {
 		<-gone
 		respond(errProceed)
 	}
+}
+
+// isChild needs no descriptor, so it works when the keeper has none left.
+func isChild(pid int) bool {
+	return unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == nil
 }
 
 // considerProgram looks at what a process that is stopped after its exec now runs.

@@ -105,7 +105,7 @@ func (s *server) judgeSocketCall(call trappedCall, procfs *sampler.Procfs) error
 	switch {
 	case err == nil:
 		defer unix.Close(socket.fd)
-	case errors.Is(err, unix.EPERM):
+	case errors.Is(err, unix.EPERM) || serving && exhausted(err):
 		return s.judgeUninspectable(call)
 	case serving:
 		return errProceed
