@@ -99,7 +99,7 @@ func appendRuleTokens(tokens []Token, line string, rules []Rule) []Token {
 	for _, rule := range rules {
 		for _, match := range rule.pattern.FindAllStringIndex(visible, -1) {
 			start, end := match[0], match[1]
-			if start == end || rule.Name == "timestamps" && followsNumber(visible, start) {
+			if start == end || rule.Name == "timestamps" && isPlace(visible, start) {
 				continue
 			}
 			if places != nil {
@@ -111,8 +111,17 @@ func appendRuleTokens(tokens []Token, line string, rules []Rule) []Token {
 	return tokens
 }
 
-// followsNumber tells the end of 10.0.0.1:22 from a time.
-func followsNumber(text string, at int) bool { return at >= 2 && text[at-1] == '.' && isDigit(text[at-2]) }
+// isPlace tells the ends of 10.0.0.1:22 and main.go:7:12 from a time that begins at that byte.
+func isPlace(text string, at int) bool {
+	if at < 2 || text[at-1] != '.' && text[at-1] != ':' || !strings.Contains(text[at:min(at+3, len(text))], ":") {
+		return false
+	}
+	if text[at-1] == '.' {
+		return isDigit(text[at-2])
+	}
+	name := text[strings.LastIndexFunc(text[:at-1], func(r rune) bool { return !unicode.IsLetter(r) })+1 : at-1]
+	return name != "" && strings.HasSuffix(text[:at-1], "."+name)
+}
 
 // withoutMarks also returns where each byte that it kept was, or nil if it kept all.
 func withoutMarks(line string) (string, []int) {
