@@ -96,13 +96,15 @@ func benchRelay(l *lab, gopls string) (rows []row, err error) {
 				return err
 			}))
 		}
-		times, err := race(load.rounds, contenders...)
-		if err != nil {
+		// The forwarder goes apart: it collects its garbage in the time of whoever comes next.
+		times, err := race(load.rounds, contenders[:2]...)
+		forwarder, forwarderErr := race(load.rounds/2, contenders[2])
+		if err := errors.Join(err, forwarderErr); err != nil {
 			return nil, err
 		}
 		trips := time.Duration(load.trips)
 		r := ratioRow("proxy round trip, "+load.name, times[0]/trips, "cat", times[1]/trips, load.target)
-		r.peer += ", gopls forwarder " + short(times[2]/trips)
+		r.peer += ", gopls forwarder " + short(forwarder[0]/trips)
 		rows = append(rows, r)
 	}
 	return rows, nil

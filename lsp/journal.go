@@ -17,7 +17,8 @@ func newJournal(out io.Writer) *journal {
 	if out == nil {
 		out = io.Discard
 	}
-	return &journal{wire.NewOutbox(out)}
+	// The wrapper keeps the outbox from the descriptor, which others share and may set to block.
+	return &journal{wire.NewOutbox(struct{ io.Writer }{out})}
 }
 
 func (j *journal) Write(p []byte) (int, error) {

@@ -42,6 +42,10 @@ func (q *inquiry) diagnose(ctx context.Context) error {
 			return err
 		}
 		for _, d := range found {
+			if line, ok := q.files[path].line(d.Range.Start.Line); ok && d.Source == "pyflakes" { // it counts bytes
+				offset, _ := text.UTF8.Advance(line, d.Range.Start.Character)
+				d.Range.Start.Character = q.handshake.encoding.Units(line[:offset])
+			}
 			location, _ := q.locate(string(uri.File(path)), d.Range)
 			code := strings.Trim(string(d.Code), `"`)
 			if d.Code.Kind() == 'n' {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/procwit/procwit/lsp/catalog"
+	"github.com/procwit/procwit/lsp/internal/text"
 )
 
 // A dialect is how to be sure of one server's answers. The protocol does not say
@@ -30,6 +31,8 @@ type dialect struct {
 	compiles        bool
 	asksForSettings bool
 	diagnostics     diagnosticSource
+	// encoding is how it counts characters, if that is not what it says.
+	encoding text.Encoding
 	// searchLimit is the number of symbols at which it cuts a search short.
 	searchLimit int
 }
@@ -62,6 +65,8 @@ func dialectOf(id string) dialect {
 				return strings.HasPrefix(message, "Found ") && strings.Contains(message, " source file") || strings.HasPrefix(message, "No source files found")
 			},
 		}
+	case catalog.Pylsp:
+		return dialect{encoding: text.UTF32}
 	case catalog.RustAnalyzer:
 		return dialect{prompt: true, announces: true, diagnostics: pulledAndChecked, searchLimit: 128}
 	case catalog.Clangd:

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -38,7 +39,7 @@ func (s *session) shakeHands() *handshake {
 			} `json:"capabilities"`
 		}
 		wire.Decode(result, &offer)
-		h.encoding, h.pulls = text.Negotiated(result), offer.Capabilities.Diagnostics.Kind() == '{'
+		h.encoding, h.pulls = cmp.Or(s.dialect.encoding, text.Negotiated(result)), offer.Capabilities.Diagnostics.Kind() == '{'
 		s.notify("initialized", object{})
 		if settings := s.launch.Entry.Settings; settings != nil && !s.dialect.asksForSettings {
 			s.notify("workspace/didChangeConfiguration", object{"settings": settings})

@@ -72,15 +72,32 @@ func TestARenameAppliesToFilesWithBOMAndCRLF(t *testing.T) {
 		f.write(name, content)
 	}
 	f.expect(query.References, "lib.go", "main.go", "with space.go")
-	apply := exec.Command(testkit.Need(t, "git"), "apply")
-	apply.Dir, apply.Stdin = f.dir, strings.NewReader(f.user.Expect(0, "lsp", "rename", f.place("main.go"), "welcome").Stdout)
-	if output, err := apply.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	f.shell("", "git init -q ..") // the project is a subfolder of the repository
+	f.shell(f.user.Expect(0, "lsp", "rename", f.place("main.go"), "welcome").Stdout, "git apply")
 	for name, content := range files {
 		if got, _ := os.ReadFile(filepath.Join(f.dir, name)); string(got) != strings.Replace(content, "greet", "welcome", 1) {
 			t.Errorf("%s is %q", name, got)
 		}
+	}
+}
+
+func TestARenameMovesAPackage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, catalog.Gopls)
+	f.write("old/old.go", "package old\n\nconst N = 1\n")
+	f.write("use.go", "package main\n\nimport \"example.test/demo/old\"\n\nvar _ = old.N\n")
+	f.shell(f.user.Expect(0, "lsp", "rename", "old/old.go:1:9", "fresh").Stdout, "git apply && test ! -e old")
+	expectText(t, f.user.Expect(0, "lsp", "definition", "use.go:5:15").Stdout, "fresh/old.go:3:7")
+	f.user.Expect(0, "lsp", "diagnostics", ".")
+}
+
+func (f *fixture) shell(input, script string) {
+	f.t.Helper()
+	testkit.Need(f.t, "git")
+	command := exec.Command("sh", "-c", script)
+	command.Dir, command.Stdin = f.dir, strings.NewReader(input)
+	if output, err := command.CombinedOutput(); err != nil {
+		f.t.Fatalf("%s: %v: %s\n%s", script, err, output, input)
 	}
 }
 

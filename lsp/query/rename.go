@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -65,8 +66,9 @@ func (q *inquiry) rename(ctx context.Context, params object) error {
 		}
 	}
 	q.result.Edits = []Edit{}
+	moves := all.moves()
 	for _, path := range slices.Sorted(maps.Keys(all)) {
-		if edit := all[path].edit(path, cmp.Or(q.request.Dir, q.launch.Root)); edit.Diff != "" {
+		if edit := all[path].edit(path, cmp.Or(q.request.Dir, q.launch.Root), moves); edit.Diff != "" {
 			q.result.Edits = append(q.result.Edits, edit)
 		}
 	}
@@ -129,23 +131,38 @@ func (q *inquiry) move(all drafts, from, to string) error {
 	return err
 }
 
-// edit describes the draft of the file that would be at path.
-func (d *draft) edit(path, dir string) Edit {
-	relative := func(path string) string {
-		name, err := filepath.Rel(dir, path)
-		if err != nil {
-			return path
+// moves says whether any file would change its place.
+func (all drafts) moves() bool {
+	for path, d := range all {
+		if path != d.original.path {
+			return true
 		}
-		return name
 	}
-	mark, before, after := "", relative(d.original.path), relative(path)
+	return false
+}
+
+// edit describes the draft of the file that would be at path. Only a move needs git's
+// own headers, under which `git apply` takes paths to start at the top of the repository.
+func (d *draft) edit(path, dir string, gitHeaders bool) Edit {
+	name := func(prefix, path string) string {
+		if relative, err := filepath.Rel(dir, path); err == nil {
+			path = prefix + relative
+		}
+		if quoted := strconv.Quote(path); strings.ContainsAny(quoted, ` \`) {
+			return quoted
+		}
+		return path
+	}
+	mark, header, before, after := "", "", name("a/", d.original.path), name("b/", path)
 	if d.original.hadBOM {
 		mark = bom
 	}
-	edit := Edit{Path: d.original.path, Diff: udiff.Unified("a/"+before, "b/"+after, mark+string(d.original.text), mark+d.text.String())}
-	header := "diff --git a/" + before + " b/" + after + "\n"
+	if gitHeaders {
+		header = "diff --git " + before + " " + after + "\n"
+	}
+	edit := Edit{Path: d.original.path, Diff: udiff.Unified(before, after, mark+string(d.original.text), mark+d.text.String())}
 	if path != d.original.path {
-		edit.NewPath, header = path, header+"rename from "+before+"\nrename to "+after+"\n"
+		edit.NewPath, header = path, header+"rename from "+name("", d.original.path)+"\nrename to "+name("", path)+"\n"
 	}
 	if edit.Diff != "" || edit.NewPath != "" {
 		edit.Diff = header + edit.Diff

@@ -48,6 +48,15 @@ func TestE2EAnswersFollowUnopenedFiles(t *testing.T) {
 	})
 }
 
+// pylsp reports only what is wrong within one file, and does not offer every query.
+func TestE2EPylsp(t *testing.T) {
+	f := newFixture(t, catalog.Pylsp)
+	f.followFiles(2)
+	f.followEdits(3)
+	f.write(f.Main, "print('😀', absent)\n")
+	expectText(t, f.user.Expect(1, "lsp", "diagnostics", f.Main).Stdout, "main.py:1:12: error")
+}
+
 func TestE2EKillsUnderEightClients(t *testing.T) {
 	forRealServers(t, func(f *fixture) { f.killUnderLoad(4) })
 }

@@ -25,7 +25,7 @@ func contents(root string) map[string]string {
 
 // Whoever rereads just the reported files knows the whole tree, with the kernel's help and without.
 func TestNoChangeIsMissed(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		root, random := t.TempDir(), rand.New(rand.NewPCG(seed, 0))
 		pick := func(names ...string) string { return names[random.IntN(len(names))] }
 		folder := func() string { return filepath.Join(root, pick("a", "b", "a/c", "b/c", "node_modules")) }

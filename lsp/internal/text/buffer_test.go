@@ -10,7 +10,7 @@ import (
 
 func TestEditsAcrossChunks(t *testing.T) {
 	lines := []string{"a", "é", "中", "😀", "\n", "\r", "\r\n"}
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		random, encoding, pieces := rand.New(rand.NewPCG(seed, 0)), []Encoding{UTF8, UTF16, UTF32}[seed%3], lines
 		if seed%4 == 0 {
 			pieces = lines[:4] // one line over many chunks

@@ -6,13 +6,22 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // directTo returns the descriptor of a stream that never blocks, and otherwise nil.
-func directTo(stream any) (direct syscall.RawConn) {
-	// Only a file in non-blocking mode takes a deadline.
-	if file, ok := stream.(*os.File); ok && file.SetDeadline(time.Time{}) == nil {
-		direct, _ = file.SyscallConn()
+func directTo(stream any) syscall.RawConn {
+	// Only a file that the runtime polls takes a deadline. Its owner may have made it block since.
+	file, ok := stream.(*os.File)
+	if !ok || file.SetDeadline(time.Time{}) != nil {
+		return nil
+	}
+	direct, _ := file.SyscallConn() // fails only for nil, as the deadline would have
+	flags := 0
+	_ = direct.Control(func(fd uintptr) { flags, _ = unix.FcntlInt(fd, unix.F_GETFL, 0) })
+	if flags&unix.O_NONBLOCK == 0 {
+		return nil
 	}
 	return direct
 }

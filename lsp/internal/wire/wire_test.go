@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 )
@@ -58,10 +60,22 @@ func TestReadingGoesOnAfterTrouble(t *testing.T) {
 	}
 }
 
+func TestAPipeThatBlocksIsNotUsedDirectly(t *testing.T) {
+	in, out, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	defer out.Close()
+	if err := syscall.SetNonblock(int(out.Fd()), false); err != nil || directTo(in) == nil || directTo(out) != nil {
+		t.Error("the modes of the ends are mistaken:", err)
+	}
+}
+
 func TestAnOversizedFrameIsNotAllocated(t *testing.T) {
 	part := strings.Repeat("x", 1<<20)
 	parts := []io.Reader{strings.NewReader("Content-Length: " + strconv.Itoa(MaxBody+20) + "\r\n\r\n" + `{"result":"`)}
-	for range MaxBody >> 20 {
+	for range 8 {
 		parts = append(parts, strings.NewReader(part))
 	}
 	var before, after runtime.MemStats
