@@ -16,10 +16,8 @@ type dialect struct {
 	// watches says that it takes in a reported change of a source before the next request.
 	// Otherwise changed sources are opened, and one that is deleted means a new server.
 	watches bool
-	// reloads says the same of the other inputs. Otherwise their change means a new server.
+	// reloads says the same of the other inputs, but for root markers. Otherwise their change means a new server.
 	reloads bool
-	// followsOutside says that the folders outside the root that it asks about hold sources of the project.
-	followsOutside bool
 	// prompt says that it answers no request before it is ready to. Otherwise it
 	// is waited for until it reports no work and uses no CPU.
 	prompt bool
@@ -52,7 +50,7 @@ func dialectOf(id string) dialect {
 	case catalog.Gopls:
 		return dialect{
 			inputs:  []string{"go.sum", "go.work.sum", "modules.txt", "*.s", "*.c", "*.h"},
-			watches: true, reloads: true, followsOutside: true, prompt: true, searchLimit: 100,
+			watches: true, reloads: true, prompt: true, searchLimit: 100,
 		}
 	case catalog.TypeScript:
 		return dialect{inputs: []string{"*.json", "pnpm-lock.yaml", "yarn.lock"}, watches: true, reloads: true, prompt: true}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,8 +32,6 @@ type process struct {
 	checks    int
 	published map[string]publication // by path
 	pulls     bool                   // it has registered diagnostics on request
-	// watched are the folders whose files it has asked to hear about.
-	watched map[string]bool
 	// loaded is a server's own word that it has read the project, and trouble its word that it could not.
 	loaded  bool
 	trouble string
@@ -79,7 +78,7 @@ func (h *hearing) read(look func()) {
 func (h *hearing) event(event lsp.Event) {
 	switch event.Kind {
 	case lsp.EventStarted:
-		p := &process{progress: map[jsonrpc2.ID]work{}, published: map[string]publication{}, watched: map[string]bool{}}
+		p := &process{progress: map[jsonrpc2.ID]work{}, published: map[string]publication{}}
 		p.alive, p.die = context.WithCancelCause(context.Background())
 		h.process = p
 	case lsp.EventCrashed, lsp.EventRecycled, lsp.EventBackingOff, lsp.EventQuarantined:
@@ -165,28 +164,12 @@ func (p *process) noteProgress(token jsonrpc2.ID, value work) {
 }
 
 func (p *process) register(params wire.Value) {
-	type watcher struct {
-		Glob wire.Value `json:"globPattern"`
-	}
 	type registration struct {
-		Method  string `json:"method"`
-		Options struct {
-			Watchers []watcher `json:"watchers"`
-		} `json:"registerOptions"`
+		Method string `json:"method"`
 	}
-	type relativePattern struct {
-		Base string `json:"baseUri"`
-	}
-	for _, r := range decoded[struct {
+	p.pulls = p.pulls || slices.Contains(decoded[struct {
 		Registrations []registration `json:"registrations"`
-	}](params).Registrations {
-		p.pulls = p.pulls || r.Method == "textDocument/diagnostic"
-		for _, w := range r.Options.Watchers {
-			if base := decoded[relativePattern](w.Glob).Base; strings.HasPrefix(base, "file:") {
-				p.watched[pathOf(base)] = true
-			}
-		}
-	}
+	}](params).Registrations, registration{"textDocument/diagnostic"})
 }
 
 // configuration answers with each section that is asked for, or null.

@@ -60,6 +60,35 @@ func TestAnswersFollowTheDisk(t *testing.T) {
 	f.followFiles(1)
 }
 
+func TestAnswersFollowASiblingModule(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, catalog.Gopls)
+	f.write("../sibling/go.mod", "module sibling\n")
+	f.write("go.mod", f.Files["go.mod"]+"require sibling v0.0.0\nreplace sibling => ../sibling\n")
+	f.write("main.go", "package main\n\nimport \"sibling\"\n\nfunc main() { sibling.A() }\n")
+	old := time.Now().Add(-time.Hour)
+	for i, name := range []string{"A", "B", "A", "C"} {
+		// From the third on, neither the file's size nor its time gives the change away.
+		path := f.user.Write("../sibling/s.go", "package sibling\n\nfunc "+name+"() {}\n")
+		if err := os.Chtimes(path, old, old.Add(time.Duration(min(i, 1))*time.Second)); err != nil {
+			t.Fatal(err)
+		}
+		if found := f.errors(); (found == "") != (name == "A") {
+			t.Errorf("edit %d, to %s: the errors are %q", i, name, found)
+		}
+	}
+}
+
+func TestAMendedBuildFileCounts(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, catalog.Gopls)
+	f.expect(query.Definition, f.Library)
+	f.write("go.mod", f.Files["go.mod"]+"junk\n")
+	f.user.Expect(3, "lsp", "diagnostics", f.Main)
+	f.write("go.mod", f.Files["go.mod"])
+	f.expect(query.Definition, f.Library)
+}
+
 func TestARenameAppliesToFilesWithBOMAndCRLF(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, catalog.Gopls)

@@ -48,6 +48,40 @@ func TestE2EAnswersFollowUnopenedFiles(t *testing.T) {
 	})
 }
 
+func TestE2EAnswersFollowFoldersOutsideTheRoot(t *testing.T) {
+	for server, test := range map[string]struct {
+		files            map[string]string
+		outside, content string
+	}{
+		catalog.RustAnalyzer: {map[string]string{
+			"Cargo.toml":          "[package]\nname = \"demo\"\nedition = \"2021\"\n[dependencies]\nother = { path = \"../other\" }\n",
+			"../other/Cargo.toml": "[package]\nname = \"other\"\nedition = \"2021\"\n", "src/main.rs": "fn main() { other::greet(); }\n",
+		}, "../other/src/lib.rs", "pub fn greet() {}\n"},
+		catalog.Clangd: {map[string]string{
+			"compile_flags.txt": "-I../other\n", "main.c": "#include \"other.h\"\nint main(void) { return greet(); }\n",
+		}, "../other/other.h", "int greet(void);\n"},
+		catalog.Pyright: {map[string]string{
+			"pyproject.toml": "[tool.pyright]\nextraPaths = [\"../other\"]\n", "main.py": "import other\nother.greet()\n",
+		}, "../other/other.py", "def greet(): ...\n"},
+		catalog.TypeScript: {map[string]string{
+			"tsconfig.json": `{"include": [".", "../other/*"]}`, "main.ts": "import * as other from \"../other/other\";\nother.greet();\n",
+		}, "../other/other.ts", "export function greet() {}\n"},
+	} {
+		t.Run(server, func(t *testing.T) {
+			f := newFixture(t, server)
+			for name, content := range test.files {
+				f.write(name, content)
+			}
+			for _, name := range []string{"greet", "hello", "greet"} {
+				f.write(test.outside, strings.Replace(test.content, "greet", name, 1))
+				if found := f.errors(); (found == "") != (name == "greet") {
+					t.Errorf("with %s the errors are %q", name, found)
+				}
+			}
+		})
+	}
+}
+
 // pylsp reports only what is wrong within one file, and does not offer every query.
 func TestE2EPylsp(t *testing.T) {
 	f := newFixture(t, catalog.Pylsp)

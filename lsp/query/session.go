@@ -77,6 +77,7 @@ func startSession(launch *catalog.Launch, permit *authority.Permit, options lsp.
 	s.open, s.end = context.WithCancelCause(context.Background())
 	// The index must be older than the server, or a change could fall between the two.
 	s.index = disk.New(launch.Root, disk.Filter{Folder: disk.IsSourceFolder, File: s.matters}, false)
+	s.followOutside()
 	options.Announce = true
 	var err error
 	if s.supervisor, err = lsp.Start(s.open, permit, launch.Server, theirs, theirs, options); err != nil {
@@ -245,5 +246,5 @@ func (s *session) explain(method string, err error) error {
 	case failure.Code == jsonrpc2.InternalError:
 		return fault.New(fault.System, "%s: %s", s.launch.ID, message).Cure("`procwit lsp log` may say more.")
 	}
-	return fault.New(fault.Input, "%s: %s", s.launch.ID, message).Cure("Check that the position is on a name, in a file that the project builds.")
+	return fault.New(fault.Input, "%s: %s", s.launch.ID, message).Cure("Check that the position is on a name, in a file that the project builds. `procwit lsp log` shows errors in its build files.")
 }

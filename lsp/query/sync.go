@@ -32,7 +32,7 @@ func (s *session) isSource(path string) bool { return s.launch.Entry.Language(pa
 // matters says whether answers may depend on a file.
 func (s *session) matters(path string) bool {
 	name := filepath.Base(path)
-	return s.isSource(path) || slices.Contains(s.launch.Entry.Roots, name) || slices.ContainsFunc(s.dialect.inputs, func(pattern string) bool {
+	return s.isSource(path) || s.isMarker(path) || slices.ContainsFunc(s.dialect.inputs, func(pattern string) bool {
 		matched, _ := filepath.Match(pattern, name) // the patterns are constant
 		return matched
 	})
@@ -40,9 +40,6 @@ func (s *session) matters(path string) bool {
 
 // filesMoved says whether anything has changed since the last sync.
 func (s *session) filesMoved() bool {
-	if s.dialect.followsOutside {
-		s.followOutside()
-	}
 	s.pending = append(s.pending, s.index.Changes()...)
 	for path, d := range s.documents {
 		if s.index.Follows(path) {
@@ -55,22 +52,6 @@ func (s *session) filesMoved() bool {
 		}
 	}
 	return len(s.pending) > 0
-}
-
-// followOutside adds folders to the index, such as a module that go.mod replaces with a sibling.
-func (s *session) followOutside() {
-	var folders []string
-	s.heard.read(func() {
-		if p := s.heard.process; p != nil {
-			folders = slices.Sorted(maps.Keys(p.watched))
-			clear(p.watched)
-		}
-	})
-	for _, folder := range folders {
-		if !authority.Contains(s.launch.Root, folder) && !authority.Contains(folder, s.launch.Root) {
-			s.index.Add(folder)
-		}
-	}
 }
 
 // sync tells the server what has changed on disk. It returns errStale if that is not a sure way to make it know.
@@ -104,10 +85,14 @@ func (s *session) sync() error {
 
 func (s *session) needsNewServer(changes []disk.Change) bool {
 	return !s.dialect.watches && len(changes) > maxOpen || slices.ContainsFunc(changes, func(change disk.Change) bool {
-		if !s.isSource(change.Path) {
-			return !s.dialect.reloads
+		switch {
+		case !s.isSource(change.Path):
+			return !s.dialect.reloads || s.isMarker(change.Path)
+		case s.dialect.watches:
+			return change.Backdated // it would trust its cache
 		}
-		return change.Kind == disk.Deleted && !s.dialect.watches
+		// A file outside the root would be opened as no part of the project.
+		return change.Kind == disk.Deleted || !authority.Contains(s.launch.Root, change.Path)
 	})
 }
 

@@ -38,6 +38,8 @@ const (
 type Change struct {
 	Path string
 	Kind Kind
+	// Backdated says that the file was rewritten, and given its old modification time again.
+	Backdated bool
 }
 
 // A Filter says which part of a tree matters.
@@ -95,15 +97,16 @@ func New(root string, filter Filter, poll bool) *Index {
 		x.queue = newQueue(root)
 	}
 	x.Add(root)
-	x.changes = nil
 	return x
 }
 
-// Add follows one more tree, whose files the next call of Changes reports as created.
+// Add follows one more tree from now on.
 func (x *Index) Add(root string) {
 	if x.folders[root] == nil && !slices.Contains(x.roots, root) {
 		x.roots = append(x.roots, root)
+		earlier := len(x.changes)
 		x.scan(root)
+		x.changes = x.changes[:earlier]
 	}
 }
 
@@ -218,7 +221,7 @@ func (x *Index) look(path string, touched bool) {
 	if err != nil || !info.Mode().IsRegular() {
 		if known {
 			delete(parent.files, name)
-			x.changes = append(x.changes, Change{path, Deleted})
+			x.changes = append(x.changes, Change{Path: path, Kind: Deleted})
 		}
 		return
 	}
@@ -233,9 +236,9 @@ func (x *Index) look(path string, touched bool) {
 	}
 	parent.files[name] = now
 	if !known {
-		x.changes = append(x.changes, Change{path, Created})
+		x.changes = append(x.changes, Change{Path: path, Kind: Created})
 	} else if touched || differs {
-		x.changes = append(x.changes, Change{path, Modified})
+		x.changes = append(x.changes, Change{path, Modified, now.modified == old.modified && now.inode == old.inode && now.changed != old.changed})
 	}
 }
 
@@ -249,7 +252,7 @@ func (x *Index) forget(dir string) {
 	for name := range f.files {
 		path := filepath.Join(dir, name)
 		delete(x.links, path)
-		x.changes = append(x.changes, Change{path, Deleted})
+		x.changes = append(x.changes, Change{Path: path, Kind: Deleted})
 	}
 	for name := range f.folders {
 		x.forget(filepath.Join(dir, name))
