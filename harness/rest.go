@@ -12,6 +12,14 @@ import (
 // restPatience is how long a program that never rests is given to do so.
 const restPatience = time.Second
 
+// readiness also counts the time that it takes, by which waits pace themselves.
+func (s *Session) readiness(want keeper.Readiness) (state keeper.Readiness, unread bool) {
+	start := time.Now()
+	state, unread = s.witness.readiness(want)
+	s.inspecting += time.Since(start)
+	return state, unread
+}
+
 // resting says whether the program has read its input and every thread is
 // blocked. All that it wrote before is then in the stream.
 func (s *Session) resting() bool {

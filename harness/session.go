@@ -37,6 +37,8 @@ type Session struct {
 	// stdin is the program's input, for a run on pipes.
 	stdin    *feed
 	keyboard keyboard
+	// inspecting is the time that the last look at a wait spent on inspecting the tree.
+	inspecting time.Duration
 	// commands counts the side commands.
 	commands int
 	// concealed holds the steps that turned out to type a password.

@@ -121,6 +121,7 @@ func sooner(a, b time.Duration) time.Duration {
 func (s *Session) await(ctx context.Context, probes ...probe) (int, error) {
 	start, ended := time.Now(), s.ended
 	for {
+		s.inspecting = 0
 		met, o := s.glance(probes, time.Since(start))
 		if met >= 0 {
 			return met, nil
@@ -138,6 +139,10 @@ func (s *Session) await(ctx context.Context, probes ...probe) (int, error) {
 		var timer <-chan time.Time
 		if o.again != 0 {
 			timer = time.After(o.again)
+		}
+		// A busy tree has an event at every moment, and must not be inspected at each.
+		if pause := min(20*s.inspecting, time.Since(start)/8); pause > time.Millisecond {
+			sleep(ctx, pause)
 		}
 		select {
 		case <-s.changed:

@@ -2,14 +2,15 @@ package keeper
 
 import (
 	"errors"
+	"math"
 	"syscall"
 	"time"
 
 	"github.com/procwit/procwit/capture"
 )
 
-// killPatience is how long killed processes get to die. Only one that is stuck
-// in the kernel needs more.
+// killPatience is how long to wait when no killed process dies. Only one that
+// is stuck in the kernel needs more.
 const killPatience = 10 * time.Second
 
 // awaitEmpty reports whether the tree became empty in time. Between looks it
@@ -17,18 +18,35 @@ const killPatience = 10 * time.Second
 func (t *tree) awaitEmpty(patience time.Duration, each func() bool) bool {
 	deadline := time.Now().Add(patience)
 	for interval := time.Millisecond; ; interval = min(2*interval, 20*time.Millisecond) {
-		t.sample()
-		t.mu.Lock()
-		empty := t.childless && len(t.members) == 0
-		t.mu.Unlock()
-		if empty || !each() || !time.Now().Before(deadline) {
+		start := time.Now()
+		if t.needsSampling() {
+			t.sample()
+		}
+		if empty := t.size() == 0; empty || !each() || !time.Now().Before(deadline) {
 			return empty
 		}
+		// A look at a large tree holds up the reaper, which is what empties it.
 		select {
 		case <-t.emptied:
-		case <-time.After(min(interval, time.Until(deadline))):
+		case <-time.After(min(interval+10*time.Since(start), time.Until(deadline))):
 		}
 	}
+}
+
+func (t *tree) needsSampling() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.partial || t.childless
+}
+
+// size counts the members, and one more until the kernel says that no child is left.
+func (t *tree) size() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.childless {
+		return len(t.members)
+	}
+	return len(t.members) + 1
 }
 
 // signalAll reports whether waiting can help: false if every member refused the signal.
@@ -67,8 +85,10 @@ func (s *server) stop(grace time.Duration) (survivors []string) {
 		s.tree.signalAll(syscall.SIGCONT) // a stopped process cannot act on TERM
 		s.tree.awaitEmpty(grace, func() bool { return true })
 	}
-	if s.tree.awaitEmpty(killPatience, s.killAll) {
-		return nil
+	for before := math.MaxInt; s.tree.size() < before; {
+		if before = s.tree.size(); s.tree.awaitEmpty(killPatience, s.killAll) {
+			return nil
+		}
 	}
 	s.tree.mu.Lock()
 	defer s.tree.mu.Unlock()

@@ -227,7 +227,7 @@ func (k *Keeper) Sync() error {
 func (k *Keeper) Nudge() { k.link.tell(request{Op: opSample}) }
 
 // AwaitReadiness watches the tree until it is at least as ready as want and the
-// terminal holds no unread input, or for a few milliseconds at most.
+// terminal holds no unread input, or it is idle, or for a few milliseconds at most.
 func (k *Keeper) AwaitReadiness(want sampler.Readiness, within time.Duration) (state sampler.Readiness, unread bool, err error) {
 	answer, err := k.call(request{Op: opReadiness, Want: want, Within: within})
 	return answer.Readiness, answer.Unread, err

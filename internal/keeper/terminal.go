@@ -81,7 +81,7 @@ func (s *server) awaitReadiness(want sampler.Readiness, within time.Duration) (s
 		// Input is looked at first: a thread that is blocked after it was read has dealt with it.
 		unread = s.hasUnreadInput()
 		state = reader.Readiness(os.Getpid(), terminal)
-		settled := state >= want && (!unread || state == sampler.Idle)
+		settled := state >= want && !unread || state == sampler.Idle
 		elapsed := time.Since(start)
 		if settled || elapsed >= within {
 			return state, unread
