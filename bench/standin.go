@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"sync"
 	"time"
 )
@@ -43,13 +44,16 @@ const (
 // benchMock keeps a run open while it loads that run's mock: the program tells
 // the benchmark the mock's address, and waits for the answer.
 func benchMock(l *lab) ([]row, error) {
-	bare := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, mockBody) }))
-	defer bare.Close()
+	bare, stop, err := startBareServer()
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
 	var times []time.Duration
 	raced := make(chan error, 1)
 	starter := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var err error
-		times, err = race(5, func() error { return sendRequests(r.FormValue("mock")) }, func() error { return sendRequests(bare.URL) })
+		times, err = race(5, func() error { return sendRequests(r.FormValue("mock")) }, func() error { return sendRequests(bare) })
 		raced <- err
 	}))
 	defer starter.Close()
@@ -69,6 +73,26 @@ func benchMock(l *lab) ([]row, error) {
 		work: "mock requests, each one recorded", ours: rate(times[0]), peer: "net/http " + rate(times[1]),
 		value: float64(times[1]) / float64(times[0]), unit: "×", target: 0.5, atLeast: true,
 	}}, nil
+}
+
+// startBareServer gives the peer a process of its own, as the mock has. In this
+// one its requests would wake no other process.
+func startBareServer() (url string, stop func(), err error) {
+	command := exec.Command("go", "run", "github.com/procwit/procwit/bench/bare", mockBody)
+	input, inputErr := command.StdinPipe()
+	output, outputErr := command.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr, command.Start()); err != nil {
+		return "", nil, err
+	}
+	stop = func() {
+		_ = input.Close()
+		_ = command.Wait() // a failure shows in the requests
+	}
+	if _, err = fmt.Fscanln(output, &url); err != nil {
+		stop()
+		return "", nil, fmt.Errorf("the bare server did not start: %w", err)
+	}
+	return url, stop, nil
 }
 
 func sendRequests(base string) error {
