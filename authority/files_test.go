@@ -167,7 +167,7 @@ func TestABadStoreRefusesEverythingAndIsNeverOverwritten(t *testing.T) {
 
 // Users have stores like this one. Never edit it: add a file for a new format.
 func TestAFormat1StoreOpens(t *testing.T) {
-	source, err := os.ReadFile("testdata/grants-format-1.json")
+	source, err := os.ReadFile("../testdata/format-1/grants.json")
 	w := newWorld(t)
 	w.must(err)
 	w.write(storeFile, string(source))
@@ -203,7 +203,7 @@ func FuzzPolicy(f *testing.F) {
 }
 
 func FuzzStore(f *testing.F) {
-	source, _ := os.ReadFile("testdata/grants-format-1.json")
+	source, _ := os.ReadFile("../testdata/format-1/grants.json")
 	f.Add(source)
 	f.Fuzz(func(t *testing.T, source []byte) {
 		grants, _ := newStore("/state").parse(source)
