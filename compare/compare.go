@@ -252,10 +252,10 @@ func (c *comparison) compareSection(pair [2]section, lacking [2]bool) (*differ, 
 // that differs is seldom the news, so processes come last.
 func (d *Divergence) rank() time.Duration {
 	const never = 1 << 62
-	switch {
-	case d.Dimension == capture.DimensionProcesses:
+	switch d.Dimension {
+	case capture.DimensionProcesses:
 		return never
-	case d.Dimension == capture.DimensionExit:
+	case capture.DimensionExit:
 		return never - 1 // the last output, and the last files, are read after the exit
 	}
 	return d.B.At

@@ -102,14 +102,18 @@ func (d *differ) rejoin() (i, j int) {
 			}
 		}
 		for s := range readers {
-			for _, key := range keys[s] {
-				if _, ok := seen[s][key]; !ok {
-					seen[s][key] = k
-				}
-			}
+			noteFirst(seen[s], keys[s], k)
 		}
 	}
 	return reach[0], reach[1]
+}
+
+func noteFirst(seen map[string]int, keys []string, line int) {
+	for _, key := range keys {
+		if _, ok := seen[key]; !ok {
+			seen[key] = line
+		}
+	}
 }
 
 // anchors says whether two lines match in a way that is not mere chance, as two empty ones may.

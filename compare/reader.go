@@ -102,7 +102,8 @@ func (r *reader) take(n int) []entry {
 
 func (r *reader) close() error {
 	close(r.done)
-	for range r.batches { //nolint:revive // waits for the goroutine to end
+	for range r.batches {
+		continue // until the goroutine has ended
 	}
 	return r.err
 }

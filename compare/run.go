@@ -50,9 +50,10 @@ type streamKey struct {
 
 func (k streamKey) String() string {
 	name := string(k.name)
-	if k.name == capture.Terminal {
+	switch k.name {
+	case capture.Terminal:
 		name = "output"
-	} else if k.name == "" {
+	case "":
 		name = "input"
 	}
 	if k.command != 0 {

@@ -53,13 +53,15 @@ func sequenceAt(text []byte) (filler, int) {
 	kind, end := styling, 1
 	switch text[1] {
 	case '[':
-		for end = 2; end < len(window) && window[end] >= ' ' && window[end] < '@'; end++ {
+		for end = 2; end < len(window) && window[end] >= ' ' && window[end] < '@'; {
+			end++
 		}
 		if end < len(window) && bytes.IndexByte([]byte("ABCDEFGHSTdf`"), window[end]) >= 0 {
 			kind = move
 		}
 	case ']', 'P', '_', '^', 'X':
-		for end = 2; end < len(window) && window[end] != '\a' && window[end] != escape; end++ {
+		for end = 2; end < len(window) && window[end] != '\a' && window[end] != escape; {
+			end++
 		}
 		if end < len(window) && window[end] == escape {
 			return styling, end // its terminator is a sequence of its own

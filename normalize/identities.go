@@ -115,9 +115,11 @@ func inName(c byte) bool {
 
 // nextRun finds the next run of bytes of one class. It is empty at the end of text.
 func nextRun(text string, from int, in func(byte) bool) (start, end int) {
-	for start = from; start < len(text) && !in(text[start]); start++ {
+	for start = from; start < len(text) && !in(text[start]); {
+		start++
 	}
-	for end = start; end < len(text) && in(text[end]); end++ {
+	for end = start; end < len(text) && in(text[end]); {
+		end++
 	}
 	return start, end
 }

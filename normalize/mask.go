@@ -172,9 +172,9 @@ func (m *Masker) maskValue(v reflect.Value) {
 			m.maskFile(state)
 			return
 		}
-		for i := range v.NumField() {
-			if v.Field(i).CanSet() {
-				m.maskValue(v.Field(i))
+		for _, field := range v.Fields() {
+			if field.CanSet() {
+				m.maskValue(field)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,8 +18,8 @@ func (ids *Identities) Place(process *capture.Process) string {
 	for p := process; p != nil && ids.places[p.ID] == ""; p = ids.facts.Process(p.Parent) {
 		unnamed = append(unnamed, p)
 	}
-	for i := len(unnamed) - 1; i >= 0; i-- {
-		switch p := unnamed[i]; {
+	for _, p := range slices.Backward(unnamed) {
+		switch {
 		case p.Parent != 0:
 			ids.places[p.ID] = abridged(ids.places[p.Parent] + " > " + ids.program(p))
 		case p.Command != 0:

@@ -78,9 +78,10 @@ func (s *stream) search(final bool) {
 func (s *stream) note(at int, result outcome, spans []span) {
 	const telling = 4 // fewer bytes give no secret away
 	s.spans = spans
-	if result == present {
+	switch result {
+	case present:
 		s.hide(spans)
-	} else if result == open {
+	case open:
 		s.searched = min(s.searched, at)
 		if len(spans) > 0 {
 			s.settled = min(s.settled, spans[0].start)

@@ -24,7 +24,7 @@ func scalar[T any](want string, parse func(string) (T, *Error), write func(T) *n
 			if n.Kind != yaml.ScalarNode || isMissing(n) {
 				err = wrongShape(n, want)
 				if want == "text" {
-					err.cure(`Put the text in quotes: without them YAML gives a meaning to ": ", " #" and leading punctuation. Empty text is "".`)
+					err.Cure = `Put the text in quotes: without them YAML gives a meaning to ": ", " #" and leading punctuation. Empty text is "".`
 				}
 				return err
 			}
@@ -219,7 +219,7 @@ func port() form[int] {
 		}
 		n, err := parseInteger(s, 1, highest)
 		if err != nil {
-			err.cure("Write the port's number, or `any` if the system chooses it.")
+			err.Cure = "Write the port's number, or `any` if the system chooses it."
 		}
 		return n, err
 	}, func(n int) *node {

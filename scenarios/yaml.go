@@ -271,7 +271,10 @@ func mergeKeys(n *node) *Error {
 // entries yields a mapping's keys with their values.
 func entries(n *node) func(yield func(key, value *node) bool) {
 	return func(yield func(key, value *node) bool) {
-		for i := 0; i+1 < len(n.Content) && yield(n.Content[i], n.Content[i+1]); i += 2 {
+		for i := 0; i+1 < len(n.Content); i += 2 {
+			if !yield(n.Content[i], n.Content[i+1]) {
+				return
+			}
 		}
 	}
 }

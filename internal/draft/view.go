@@ -197,11 +197,11 @@ func (v *view) target(col, row int) string {
 	for !blank(col - 1) {
 		col--
 	}
-	text := ""
+	var text strings.Builder
 	for end := col; end < len(cells); end++ {
-		if text += cells[end].Text; blank(end+1) && !blank(end) {
-			if foundCol, foundRow, _ := v.Find(text); foundCol == col && foundRow == row {
-				return text
+		if text.WriteString(cells[end].Text); blank(end+1) && !blank(end) {
+			if foundCol, foundRow, _ := v.Find(text.String()); foundCol == col && foundRow == row {
+				return text.String()
 			}
 		}
 	}

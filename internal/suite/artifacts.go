@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -28,7 +27,7 @@ type Remarks struct {
 func (a *artifacts) keep(into *Remarks, name string, run *recording) {
 	path, err := a.reserve(name)
 	if err == nil {
-		err = copyTo(path, run.bytes())
+		err = store(path, run)
 	}
 	if err != nil {
 		into.Notes = append(into.Notes, "The capture could not be kept: "+err.Error())
@@ -55,13 +54,13 @@ func (a *artifacts) reserve(name string) (path string, err error) {
 	return path, os.MkdirAll(filepath.Dir(path), 0o755)
 }
 
-func copyTo(path string, from io.Reader) error {
+func store(path string, run *recording) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o600))
 	if err != nil {
 		return err
 	}
 	defer file.Cleanup() //nolint:errcheck // it has nothing to do after a success
-	if _, err := io.Copy(file, from); err != nil {
+	if err := run.writeTo(file); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

@@ -174,6 +174,17 @@ func TestAGoldenStaysExactWithCRLF(t *testing.T) {
 	}
 }
 
+func TestALargeRunIsJudgedAndKeptWhole(t *testing.T) {
+	u := testkit.NewTester(t)
+	u.Write("a.procwit.yaml", "run: echo $$; seq 300000\n")
+	u.Expect(0, "test", "--update")
+	u.Write("a.procwit.yaml", "run: echo $$; seq 300000 | sed 's/^299999$/x/'\n")
+	if first := runTests(t, u, 1, "--artifacts", "kept")[0].Comparison.First; first.B.Line != 300000 || first.B.Text != "x" {
+		t.Errorf("%+v", first)
+	}
+	u.Expect(0, "verify", "kept/a.pwcap")
+}
+
 func TestStaleGoldensAreNamed(t *testing.T) {
 	u := testkit.NewTester(t)
 	for _, name := range []string{"gone", "kept", "unused"} {
