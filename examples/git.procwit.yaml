@@ -10,10 +10,10 @@ run: |
 env:
   GIT_AUTHOR_NAME: Test
   GIT_AUTHOR_EMAIL: test@example.com
-  GIT_AUTHOR_DATE: 2020-01-01T00:00:00Z
+  GIT_AUTHOR_DATE: "2020-01-01T00:00:00Z"
   GIT_COMMITTER_NAME: Test
   GIT_COMMITTER_EMAIL: test@example.com
-  GIT_COMMITTER_DATE: 2020-01-01T00:00:00Z
+  GIT_COMMITTER_DATE: "2020-01-01T00:00:00Z"
 ignore: [.git]
 steps:
   - wait: Stage this hunk
