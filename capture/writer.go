@@ -22,15 +22,21 @@ const (
 	MaxLine = 64 << 20
 )
 
-// compressor is shared because making one costs more than a short run's whole capture.
-var compressor = sync.OnceValue(func() *zstd.Encoder {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+// compressors are shared because making one costs more than a short run's whole capture.
+var compressors = sync.Pool{New: func() any {
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithWindowSize(frameSize), zstd.WithLowerEncoderMem(true))
 	if err != nil {
 		panic(err) // the options are constant
 	}
 	return encoder
-})
+}}
+
+func compress(frame, lines []byte) []byte {
+	encoder, _ := compressors.Get().(*zstd.Encoder)
+	defer compressors.Put(encoder)
+	return encoder.EncodeAll(lines, frame)
+}
 
 // A Writer stores a run's events as they happen. The first must be a [Header].
 // Its methods may be called from several goroutines.
@@ -97,7 +103,7 @@ func (w *Writer) flush() {
 		return
 	}
 	w.digest.Write(w.lines)
-	w.frame = compressor().EncodeAll(w.lines, w.frame[:0])
+	w.frame = compress(w.frame[:0], w.lines)
 	w.lines = w.lines[:0]
 	if _, err := w.out.Write(w.frame); err != nil {
 		w.err = writeError(w.name, err)

@@ -67,7 +67,7 @@ func (j *textJudge) find(check scenarios.TextCheck, final bool) int {
 		return bytes.Index(j.text, []byte(check.Text))
 	}
 	regex, err := scenarios.CompileRegex(check.Text, nil)
-	if err != nil {
+	if err != nil || searchRegex(regex).find(j.text) == nil {
 		return -1
 	}
 	for _, match := range regex.FindAllIndex(j.text, 2) {

@@ -110,13 +110,17 @@ func (r *trial) permit(source string) (*scenarios.Scenario, *authority.Permit, e
 	if err != nil {
 		return nil, nil, err
 	}
+	permit, err := r.authority().Authorize(request)
+	return s, permit, err
+}
+
+func (r *trial) authority() *authority.Authority {
 	state := r.t.TempDir()
 	permits, err := authority.Open(authority.Options{Allow: r.allow, ConfigDir: state, StateDir: state})
 	if err != nil {
-		return nil, nil, err
+		r.t.Fatal(err)
 	}
-	permit, err := permits.Authorize(request)
-	return s, permit, err
+	return permits
 }
 
 func (r *trial) try(source string) (outcome, error) { return r.tryUntil(r.t.Context(), source) }

@@ -39,6 +39,9 @@ type RecordOptions struct {
 	Stdin, Stdout, Stderr *os.File
 	// Signals delivers the signals that are meant for the command, and WINCH and CONT.
 	Signals <-chan os.Signal
+	// Scanning, if set, is called as a scan of the watched folders begins. It returns
+	// what to tell, from any goroutine, of the files so far, and of the scan's end.
+	Scanning func() (seen func(files int64), done func())
 }
 
 func (o RecordOptions) lookPath(dir string) (string, error) {
@@ -63,6 +66,8 @@ type recording struct {
 	broken chan struct{}
 	// unshown is why output could not be passed on.
 	unshown atomic.Pointer[error]
+	// sawFile counts a file in the scan that is under way.
+	sawFile func()
 }
 
 // Record runs a command as the user's shell would: in the same folder, with the
@@ -115,8 +120,11 @@ func (r *recording) launch(command keeper.Command, header capture.Header) error 
 		return err
 	}
 	own := isCapture(r.options.Capture)
-	err = r.watch(snapshot.Options{Base: command.Dir, Roots: roots, Ignore: r.options.Ignore, GitIgnored: true}, func(path string) bool {
-		return own(path) || filepath.Base(path) == ".git" || r.console.writesTo(path)
+	err = r.scan(func() error {
+		return r.watch(snapshot.Options{Base: command.Dir, Roots: roots, Ignore: r.options.Ignore, GitIgnored: true}, func(path string) bool {
+			r.sawFile()
+			return own(path) || filepath.Base(path) == ".git" || r.console.writesTo(path)
+		})
 	})
 	if err != nil {
 		return err
@@ -136,6 +144,30 @@ func (r *recording) launch(command keeper.Command, header capture.Header) error 
 	}
 	relay(err == nil)
 	return err
+}
+
+// scan reads the watched folders, which can take long. No command runs then, so
+// a signal is meant for procwit.
+func (r *recording) scan(read func() error) error {
+	r.sawFile = func() {}
+	if r.options.Scanning != nil {
+		var files atomic.Int64
+		seen, done := r.options.Scanning()
+		defer done()
+		r.sawFile = func() { seen(files.Add(1)) }
+	}
+	result := make(chan error)
+	go func() { result <- read() }()
+	for {
+		select {
+		case err := <-result:
+			return cmp.Or(context.Cause(r.ctx), err)
+		case received := <-r.options.Signals:
+			if signal, _ := received.(syscall.Signal); signal == syscall.SIGINT || signal == syscall.SIGTERM || signal == syscall.SIGQUIT {
+				r.abort(fault.Interruption{Signal: signal})
+			}
+		}
+	}
 }
 
 func (r *recording) startOnTerminal(command keeper.Command, start func(keeper.Command) error) (err error) {
@@ -258,7 +290,7 @@ func (r *recording) conclude() (*Result, error) {
 	r.redirected.flush()
 	r.console.restore()
 	if err == nil && r.ctx.Err() == nil {
-		err = r.addFileChanges(r.ctx)
+		err = r.scan(func() error { return r.addFileChanges(r.ctx) })
 	}
 	result, err := r.finish(err)
 	if unshown := r.unshown.Load(); err == nil && unshown != nil {

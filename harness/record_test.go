@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/harness"
+	"github.com/procwit/procwit/internal/fault"
 	"github.com/procwit/procwit/internal/testkit"
 )
 
@@ -101,6 +103,27 @@ func TestALowLimitOnFilesIsAnError(t *testing.T) {
 		if got.Code != 0 && (limit == 32 || got.Code != 5 || !strings.Contains(got.Stderr, "ulimit -n")) || len(runFolders(t, temp)) > 0 {
 			t.Errorf("with %d files: %+v; left: %v", limit, got, runFolders(t, temp))
 		}
+	}
+}
+
+func TestASignalEndsTheScanBeforeARecording(t *testing.T) {
+	r, signals := parallel(t), make(chan os.Signal)
+	r.write("file", "")
+	options := harness.RecordOptions{Argv: []string{"touch", "ran"}, Dir: r.dir, Signals: signals}
+	options.Scanning = func() (func(int64), func()) {
+		return func(int64) { signals <- syscall.SIGINT }, func() {}
+	}
+	request, err := harness.RecordRequest(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	permit, err := r.authority().AuthorizeOwn(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = harness.Record(t.Context(), permit, options)
+	if _, statErr := os.Stat(filepath.Join(r.dir, "ran")); fault.Describe(err).Category != fault.Interrupted || statErr == nil {
+		t.Errorf("got %v; the command ran: %v", err, statErr == nil)
 	}
 }
 

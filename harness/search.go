@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"unicode/utf8"
 )
 
 // regexReach is the longest match of a regular expression that is sure to be found in a stream.
@@ -12,6 +13,8 @@ const regexReach = 64 << 10
 
 // A search looks for a text or a regular expression in text that keeps growing.
 type search struct {
+	// text is what to find or, beside regex, what each of its matches holds.
+	// Looking for that first is a hundred times faster than the expression.
 	text  []byte
 	regex *regexp.Regexp
 	// oneLine says that no match of regex holds a line feed.
@@ -22,12 +25,32 @@ func searchText(text string) search { return search{text: []byte(text)} }
 
 func searchRegex(regex *regexp.Regexp) search {
 	parsed, err := syntax.Parse(regex.String(), syntax.Perl)
-	return search{regex: regex, oneLine: err == nil && !crossesLines(parsed)}
+	if err != nil {
+		return search{regex: regex}
+	}
+	return search{regex: regex, text: []byte(requiredText(parsed)), oneLine: !crossesLines(parsed)}
+}
+
+func requiredText(node *syntax.Regexp) (longest string) {
+	switch node.Op {
+	case syntax.OpLiteral:
+		// U+FFFD also matches any byte that is not UTF-8.
+		if node.Flags&syntax.FoldCase == 0 && !slices.Contains(node.Rune, utf8.RuneError) {
+			return string(node.Rune)
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, part := range node.Sub {
+			if text := requiredText(part); len(text) > len(longest) {
+				longest = text
+			}
+		}
+	}
+	return longest
 }
 
 func crossesLines(node *syntax.Regexp) bool {
 	switch node.Op {
-	case syntax.OpAnyChar, syntax.OpBeginText:
+	case syntax.OpAnyChar, syntax.OpBeginText, syntax.OpEndText:
 		return true
 	case syntax.OpLiteral:
 		return slices.Contains(node.Rune, '\n')
@@ -43,11 +66,27 @@ func crossesLines(node *syntax.Regexp) bool {
 
 // find returns the bounds of the first match and of its groups, or nil.
 func (s search) find(text []byte) []int {
-	if s.regex != nil {
+	at := bytes.Index(text, s.text)
+	switch {
+	case at < 0:
+		return nil
+	case s.regex == nil:
+		return []int{at, at + len(s.text)}
+	case !s.oneLine || len(s.text) == 0:
 		return s.regex.FindSubmatchIndex(text)
 	}
-	if start := bytes.Index(text, s.text); start >= 0 {
-		return []int{start, start + len(s.text)}
+	for from := 0; at >= 0; at = bytes.Index(text[from:], s.text) {
+		start := from + bytes.LastIndexByte(text[from:from+at], '\n') + 1
+		line, _, _ := bytes.Cut(text[start:], []byte("\n"))
+		if bounds := s.regex.FindSubmatchIndex(line); bounds != nil {
+			for i, bound := range bounds {
+				if bound >= 0 {
+					bounds[i] += start
+				}
+			}
+			return bounds
+		}
+		from = start + len(line)
 	}
 	return nil
 }

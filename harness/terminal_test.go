@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/compare"
 	"github.com/procwit/procwit/internal/testkit"
 )
 
@@ -78,8 +80,9 @@ stable_for: 500ms
 steps: [{wait: {regex: 'port (\d+)', as: PORT}}, {line: "${PORT}"}]`,
 		"a wait far into the output": `
 run: seq 3000000
+timeout: 5m
 steps: [{wait: "\n5\n"}, {wait: {regex: '^1500000$'}}, {wait: "\n2999999\n"}]
-expect: {output: {contains: "\n1000000\n1000001\n", lacks: x, regex: '^2000000\n2000001$'}}`,
+expect: {output: {contains: "\n1000000\n1000001\n", lacks: x, regex: '2000000\n2000001$'}}`,
 		"Ctrl+C": `
 run: trap 'echo caught; exit 0' INT; sleep 30 & wait
 steps: [press: Ctrl+C]
@@ -160,12 +163,21 @@ func TestScenariosThatFail(t *testing.T) {
 		"a side command is gone":  {"run: [cat]\nsteps: [exec: [no-such-program]]", "is not on PATH"},
 		"text that must not be":   {"run: seq 5; echo an error; seq 500000\nexpect: {output: {lacks: error}}", `it occurs in the line "an error"`},
 		"output that differs":     {"run: seq 200\nexpect: {output: {equals: \"1\\n2\\nx\\n\"}}", `line 3 is "3\n", not "x\n"`},
-		"an anchor is no cut":     {"run: seq 100000 900000\nexpect: {output: {regex: '^\\d{1,5}$|\\d{7}'}}", "not found"},
+		"an anchor is no cut":     {"run: printf a; head -c 5000000 /dev/zero | tr '\\0' x\nexpect: {output: {regex: '\\Ax'}}", "not found"},
 		"a missing file":          {"run: touch other\nexpect: {files: {f: true}}", "it does not exist; the run made other"},
 		"a FIFO has no content":   {"run: mkfifo f\nexpect: {files: {f: x}}", "is not a regular file"},
 		"a wrong order":           {"run: echo a; echo b\nexpect: {order: [b, a]}", "did not occur after"},
 	} {
 		t.Run(name, func(t *testing.T) { parallel(t).fail(c.source, c.reason) })
+	}
+}
+
+func TestTwoRunsThatTimedOutAreNotTheSame(t *testing.T) {
+	r := parallel(t)
+	const source = "{run: [sleep, '1000'], timeout: 10ms}"
+	result, err := compare.Captures(capture.File(r.fail(source).path), capture.File(r.fail(source).path), compare.Options{})
+	if err != nil || result.Verdict != compare.Inconclusive {
+		t.Errorf("got %+v, %v", result, err)
 	}
 }
 

@@ -187,8 +187,8 @@ func (w *witness) addFileChanges(ctx context.Context) error {
 
 // endTree kills what is left of the run, and takes in the last of its output.
 func (w *witness) endTree() {
-	if !w.hasEnded() {
-		w.stopped.Store(true)
+	if !w.hasEnded() && !w.stopped.Swap(true) {
+		w.add(capture.Gap{Dimension: capture.DimensionExit, Reason: "procwit gave up on the program and killed it, so how it would have ended is not known"})
 	}
 	if survivors, err := w.keeper.Stop(0); err == nil && len(survivors) == 0 {
 		<-w.ended

@@ -27,6 +27,6 @@ status=0
 for dir in $dirs; do
 	printf '%s (as nobody): ' "$dir"
 	(cd "$copy/$dir" && setpriv --reuid nobody --regid nogroup --clear-groups \
-		env -i PATH="$path" HOME="$copy/.home" LANG=C.UTF-8 CI="${CI:-}" TESTKIT_PREBUILT=1 ./package.test -test.timeout 20m "$@") || status=1
+		env -i PATH="$path" HOME="$copy/.home" LANG=C.UTF-8 CI="${CI:-}" RAPID_SEED=1 TESTKIT_PREBUILT=1 ./package.test -test.timeout 20m "$@") || status=1
 done
 exit $status

@@ -33,13 +33,6 @@ const (
 
 func (c exitCode) Error() string { return "exit " + strconv.Itoa(int(c)) }
 
-// An interruption is the cause of a context that a signal cancelled.
-type interruption struct{ signal syscall.Signal }
-
-func (i interruption) Error() string  { return "stopped by a signal: " + i.signal.String() }
-func (interruption) Category() string { return fault.Interrupted }
-func (interruption) Remedy() string   { return "" }
-
 // interruptible returns a context that INT, TERM or HUP cancels. A command that
 // ends for that reason returns [context.Cause], and procwit exits with 128+N.
 // A second signal has its usual effect.
@@ -55,7 +48,7 @@ func interruptible(parent context.Context) (context.Context, context.CancelFunc)
 		select {
 		case received := <-signals:
 			number, _ := received.(syscall.Signal)
-			cancel(interruption{number})
+			cancel(fault.Interruption{Signal: number})
 		case <-ctx.Done():
 		}
 	}()
@@ -82,8 +75,8 @@ func (a *app) finish(err error) int {
 	} else {
 		a.printError(description)
 	}
-	if cause, ok := errors.AsType[interruption](err); ok {
-		return int(exitSignalBase) + int(cause.signal)
+	if cause, ok := errors.AsType[fault.Interruption](err); ok {
+		return int(exitSignalBase) + int(cause.Signal)
 	}
 	return int(exitCodeFor(description.Category))
 }

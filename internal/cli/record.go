@@ -87,7 +87,7 @@ func (a *app) record(command *cobra.Command, options harness.RecordOptions, scen
 		}
 	}
 	defer signal.Stop(signals)
-	options.Signals = signals
+	options.Signals, options.Scanning = signals, a.showScan
 	result, err := harness.Record(command.Context(), permit, options)
 	if err != nil {
 		return err
@@ -107,6 +107,17 @@ func (a *app) record(command *cobra.Command, options harness.RecordOptions, scen
 		}
 	}
 	return statusAsExit(result.Facts.Ended)
+}
+
+// showScan reports on a scan of so many files that the user would wonder at the wait.
+func (a *app) showScan() (seen func(files int64), done func()) {
+	const many, step = 50_000, 1000
+	progress := report.NewProgress(a.stderr)
+	return func(files int64) {
+		if files >= many && files%step == 0 {
+			progress.Update(files, "procwit: looking at over "+report.Count(int(files), "file")+"; --ignore leaves some out")
+		}
+	}, progress.Finish
 }
 
 // checkRecordOptions finds before the session what would otherwise spoil it afterwards.
