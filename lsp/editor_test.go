@@ -38,8 +38,8 @@ type door func(e *editor, limits lsp.Limits, argv []string, in, out, log *os.Fil
 
 func throughBinary(e *editor, limits lsp.Limits, argv []string, in, out, log *os.File) func() int {
 	flags := strings.Fields(fmt.Sprintf(
-		"lsp proxy --backoff-base %s --backoff-max %s --max-restarts %d --restart-window %s --init-timeout %s --hang-timeout %s --max-memory %d --",
-		limits.BackoffBase, limits.BackoffMax, limits.MaxRestarts, limits.RestartWindow, limits.InitTimeout, limits.HangTimeout, limits.MaxMemory))
+		"lsp proxy --backoff-base %s --backoff-max %s --max-restarts %d --restart-window %s --init-timeout %s --hang-timeout %s --max-memory %d --worker=%s --",
+		limits.BackoffBase, limits.BackoffMax, limits.MaxRestarts, limits.RestartWindow, limits.InitTimeout, limits.HangTimeout, limits.MaxMemory, strings.Join(e.workers, ",")))
 	command := e.user.Command(append(flags, argv...)...)
 	command.Stdin, command.Stdout, command.Stderr = in, out, log
 	if err := errors.Join(command.Start(), in.Close(), out.Close(), log.Close()); err != nil {
@@ -63,7 +63,7 @@ func throughPackage(e *editor, limits lsp.Limits, argv []string, in, out, log *o
 		e.t.Fatal(err)
 	}
 	supervisor, err := lsp.Start(context.Background(), permit, server, in, out,
-		lsp.Options{Limits: &limits, Log: log, CrashDir: filepath.Join(e.stateDir(), "crashes")})
+		lsp.Options{Limits: &limits, Workers: e.workers, Log: log, CrashDir: filepath.Join(e.stateDir(), "crashes")})
 	if err != nil {
 		e.t.Fatal(err)
 	}
@@ -89,9 +89,10 @@ type editor struct {
 	user *testkit.User
 	door door
 	// limits let a server crash without end or wait, unless the test says otherwise.
-	limits lsp.Limits
-	proxy  *os.Process
-	out    *os.File
+	limits  lsp.Limits
+	workers []string
+	proxy   *os.Process
+	out     *os.File
 	// leave closes the editor's end, and returns the supervisor's exit code.
 	leave func() int
 	// deaf keeps the editor from reading, while it is locked.

@@ -149,6 +149,25 @@ func TestADeadWorkerIsACrash(t *testing.T) {
 	}
 }
 
+func TestOnlyANamedWorkerCounts(t *testing.T) {
+	for named, crashes := range map[string]int{"helper": 1, "another": 0} {
+		t.Run(named, func(t *testing.T) {
+			eachDoor(t, func(e *editor) {
+				e.workers = []string{named}
+				e.start("-worker=helper")
+				worker := e.look("").Worker
+				if worker == 0 || syscall.Kill(worker, syscall.SIGKILL) != nil {
+					e.t.Fatal("cannot kill process", worker)
+				}
+				servers.Eventually(e.t, "the worker's end", func() bool { return servers.Processes(e.user)[worker] == "" })
+				e.logged(crashes, "crashed: its worker helper")
+				e.look("")
+				e.expectCrashes(crashes)
+			})
+		})
+	}
+}
+
 func TestShutdown(t *testing.T) {
 	eachDoor(t, func(e *editor) {
 		e.start("-worker=stubborn")
