@@ -39,7 +39,15 @@ func (p *Pairing) Match(a, b Line) Match {
 	i, j := 0, 0
 	for i < len(a.Text) && j < len(b.Text) {
 		left, right := tokensAt(&a.Tokens, i), tokensAt(&b.Tokens, j)
-		if pair, ok := p.pair(&m, a, b, left, right); ok {
+		if n := min(untilToken(a, i), untilToken(b, j)); n > 0 {
+			if a.Text[i:i+n] != b.Text[j:j+n] {
+				for a.Text[i] == b.Text[j] {
+					i, j = i+1, j+1
+				}
+				break
+			}
+			i, j = i+n, j+n
+		} else if pair, ok := p.pair(&m, a, b, left, right); ok {
 			m.Pairs = append(m.Pairs, pair)
 			i, j = pair[0].End, pair[1].End
 		} else if a.Text[i] == b.Text[j] && (len(left) == 0 || !left[0].Placeholder) {
@@ -58,6 +66,14 @@ func (p *Pairing) Keep(m Match) {
 		p.partners = map[thing]string{}
 	}
 	maps.Copy(p.partners, m.partners)
+}
+
+// untilToken counts the bytes from at to the next token, once those before at have been dropped.
+func untilToken(l Line, at int) int {
+	if len(l.Tokens) == 0 {
+		return len(l.Text) - at
+	}
+	return l.Tokens[0].Start - at
 }
 
 // tokensAt drops the tokens that begin before at, and returns those that begin there.

@@ -18,6 +18,9 @@ type Rule struct {
 	// Kind is what a match stands for.
 	Kind    Kind
 	pattern *regexp.Regexp
+	// starts holds the bytes with which a built-in rule's match can begin. Its
+	// pattern is anchored, and is tried only where a word begins with one.
+	starts string
 }
 
 const (
@@ -27,10 +30,12 @@ const (
 	date    = `(?:\d{4}[-/]\d\d[-/]\d\d|\d{1,2}[-/ ]` + month + `[-/ ]\d{4}|` + month + ` +\d{1,2}(?:,? \d{4})?)`
 	epoch   = `(?:1[5-9]|2[01])\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b`
 
-	timestamp = `\b(?:` + weekday + date + `(?:[T :]` + clock + `(?: \d{4}\b(?: [+-]\d{4})?)?)?|` + clock + `|` + epoch + `)`
-	duration  = `\b(?:\d+(?:[.,]\d+)?(?: ?(?:(?:nano|micro|milli)?seconds?|secs?|minutes?|mins?|hours?|[nuµμm]?s)|[mh]))+\b`
-	uuid      = `(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`
-	address   = `\b0x[0-9a-fA-F]{6,16}\b`
+	digits = "0123456789"
+
+	timestamp = `^(?:` + weekday + date + `(?:[T :]` + clock + `(?: \d{4}\b(?: [+-]\d{4})?)?)?|` + clock + `|` + epoch + `)`
+	duration  = `^(?:\d+(?:[.,]\d+)?(?: ?(?:(?:nano|micro|milli)?seconds?|secs?|minutes?|mins?|hours?|[nuµμm]?s)|[mh]))+\b`
+	uuid      = `(?i)^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`
+	address   = `^0x[0-9a-fA-F]{6,16}\b`
 )
 
 // RuleNames lists the built-in rules.
@@ -39,16 +44,16 @@ func RuleNames() []string { return []string{"timestamps", "durations", "uuids", 
 // NewRule compiles a rule.
 func NewRule(rule capture.Rule) (Rule, error) {
 	var kind Kind
-	var pattern string
+	var pattern, starts string
 	switch rule.Name {
 	case "timestamps":
-		kind, pattern = "timestamp", timestamp
+		kind, pattern, starts = "timestamp", timestamp, digits+"ADFJMNOSTW"
 	case "durations":
-		kind, pattern = "duration", duration
+		kind, pattern, starts = "duration", duration, digits
 	case "uuids":
-		kind, pattern = "uuid", uuid
+		kind, pattern, starts = "uuid", uuid, digits+"abcdefABCDEF"
 	case "addresses":
-		kind, pattern = "address", address
+		kind, pattern, starts = "address", address, "0"
 	case "":
 		kind, pattern = Kind(cmp.Or(strings.Map(nameLetter, rule.As), "match")), rule.Match
 	default:
@@ -60,7 +65,7 @@ func NewRule(rule capture.Rule) (Rule, error) {
 		return Rule{}, fault.New(fault.Input, "cannot use the rule %q: %w", pattern, err).
 			Cure("Write it in RE2 syntax, with a backslash before a character that stands for itself.")
 	}
-	return Rule{Name: cmp.Or(rule.Name, pattern), Kind: kind, pattern: compiled}, nil
+	return Rule{Name: cmp.Or(rule.Name, pattern), Kind: kind, pattern: compiled, starts: starts}, nil
 }
 
 func nameLetter(r rune) rune {
@@ -97,9 +102,9 @@ func appendRuleTokens(tokens []Token, line string, rules []Rule) []Token {
 	}
 	visible, places := withoutMarks(line)
 	for _, rule := range rules {
-		for _, match := range rule.pattern.FindAllStringIndex(visible, -1) {
+		for _, match := range rule.matches(visible) {
 			start, end := match[0], match[1]
-			if start == end || rule.Name == "timestamps" && isPlace(visible, start) {
+			if start == end {
 				continue
 			}
 			if places != nil {
@@ -110,6 +115,26 @@ func appendRuleTokens(tokens []Token, line string, rules []Rule) []Token {
 	}
 	return tokens
 }
+
+func (r Rule) matches(text string) (matches [][]int) {
+	// reach bounds a match, since the cost of an attempt follows the length of its text.
+	const reach = 64
+	if r.starts == "" {
+		return r.pattern.FindAllStringIndex(text, -1)
+	}
+	for start, end := nextRun(text, 0, inWord); start < end; start, end = nextRun(text, end, inWord) {
+		if strings.IndexByte(r.starts, text[start]) < 0 || r.Name == "timestamps" && isPlace(text, start) {
+			continue
+		}
+		if match := r.pattern.FindStringIndex(text[start:min(start+reach, len(text))]); match != nil && match[1] < reach {
+			end = start + match[1]
+			matches = append(matches, []int{start, end})
+		}
+	}
+	return matches
+}
+
+func inWord(c byte) bool { return inName(c) && c != '-' && c != '.' }
 
 // isPlace tells the ends of 10.0.0.1:22 and main.go:7:12 from a time that begins at that byte.
 func isPlace(text string, at int) bool {
