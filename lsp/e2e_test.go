@@ -128,7 +128,7 @@ func TestE2ESoakOfCrashes(t *testing.T) {
 				}
 			}
 			t.Logf("after 100 crashes: %+v; after 1,000: %+v", early, e.holdings())
-			servers.Eventually(t, "holdings to be what they were", func() bool {
+			testkit.Eventually(t, "the holdings were as before", func() bool {
 				late := e.holdings()
 				return late.processes <= early.processes && late.descriptors <= early.descriptors && late.goroutines <= early.goroutines && late.files <= early.files
 			})

@@ -26,6 +26,9 @@ import (
 
 func TestMain(m *testing.M) { faulty.Main(m) }
 
+// patience is how long a test waits for what must happen, before it fails.
+const patience = time.Minute
+
 type (
 	object  = faulty.Object
 	message = faulty.Message
@@ -192,7 +195,7 @@ func (e *editor) start(flags ...string) {
 func (e *editor) write(bytes string, ids ...string) {
 	e.t.Helper()
 	e.asked = append(e.asked, ids...)
-	_ = e.out.SetWriteDeadline(time.Now().Add(servers.Patience))
+	_ = e.out.SetWriteDeadline(time.Now().Add(patience))
 	if _, err := e.out.WriteString(bytes); err != nil {
 		e.t.Fatal(err)
 	}
@@ -213,7 +216,7 @@ func (e *editor) request(method string, params any) string {
 
 func (e *editor) await(what string, met func() bool) {
 	e.t.Helper()
-	for expired := time.After(servers.Patience); ; {
+	for expired := time.After(patience); ; {
 		e.mu.Lock()
 		done, changed := met(), e.changed
 		e.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/procwit/procwit/internal/testkit"
 	"github.com/procwit/procwit/internal/testkit/servers"
 	"github.com/procwit/procwit/internal/testkit/servers/faulty"
 )
@@ -159,7 +160,7 @@ func TestOnlyANamedWorkerCounts(t *testing.T) {
 				if worker == 0 || syscall.Kill(worker, syscall.SIGKILL) != nil {
 					e.t.Fatal("cannot kill process", worker)
 				}
-				servers.Eventually(e.t, "the worker's end", func() bool { return servers.Processes(e.user)[worker] == "" })
+				testkit.Eventually(e.t, "the worker ended", func() bool { return servers.Processes(e.user)[worker] == "" })
 				e.logged(crashes, "crashed: its worker helper")
 				e.look("")
 				e.expectCrashes(crashes)

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/procwit/procwit/internal/testkit/servers"
+	"github.com/procwit/procwit/internal/testkit"
 	"github.com/procwit/procwit/internal/testkit/servers/faulty"
 )
 
@@ -112,7 +112,7 @@ func (s *session) check() {
 		}
 	}
 	// A request with effects comes back only after those before it, and so after their crashes.
-	servers.Eventually(s.t, "the last crash", func() bool { return s.reply(s.request("test/heard", nil)).Error == nil })
+	testkit.Eventually(s.t, "the crashes ended", func() bool { return s.reply(s.request("test/heard", nil)).Error == nil })
 	s.kill()
 	for uri, want := range s.texts {
 		if got := s.look(uri).Text; got != want {

@@ -56,7 +56,7 @@ func TestAServerThatGivesNoAnswer(t *testing.T) {
 func TestAServerThatKeepsCrashing(t *testing.T) {
 	t.Parallel()
 	f := newFaultyFixture(t, faulty.OnInitialize(faulty.Order{Log: "out of luck\n", Then: "crash"}))
-	servers.Eventually(t, "the quarantine", func() bool {
+	testkit.Eventually(t, "the server was quarantined", func() bool {
 		_, err := f.try(f.at(query.Definition, "a.faulty", "text"))
 		if err == nil {
 			t.Fatal("a dead server has answered")
@@ -160,7 +160,7 @@ func (f *fixture) killUnderLoad(kills int) {
 	}
 	awaitAnswers := func() {
 		goal := right.Load() + 3*clients
-		servers.Eventually(f.t, "right answers", func() bool { return right.Load() >= goal })
+		testkit.Eventually(f.t, "right answers came", func() bool { return right.Load() >= goal })
 	}
 	for i := range kills {
 		awaitAnswers()

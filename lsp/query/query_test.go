@@ -166,7 +166,7 @@ func TestAnIdleServerIsEvicted(t *testing.T) {
 	pool := f.usePool(query.Options{Idle: 50 * time.Millisecond})
 	for range 2 {
 		f.run(f.at(query.Hover, "a.faulty", "text"))
-		servers.Eventually(t, "the eviction", func() bool { return pool.Len() == 0 })
+		testkit.Eventually(t, "the server was evicted", func() bool { return pool.Len() == 0 })
 		servers.ExpectNoProcess(t, f.user)
 	}
 }

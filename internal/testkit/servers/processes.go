@@ -7,13 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/procwit/procwit/internal/testkit"
 )
-
-// Patience is how long a test waits for what must happen, before it fails.
-const Patience = time.Minute
 
 // Processes returns, by id, the command lines of the live processes that have a user's environment.
 func Processes(user *testkit.User) map[int]string {
@@ -30,16 +26,6 @@ func Processes(user *testkit.User) map[int]string {
 	return found
 }
 
-// Eventually fails the test unless met comes true. It is for what sends no word, such as the end of an orphan.
-func Eventually(t testing.TB, what string, met func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !met(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("waited in vain for", what)
-		}
-	}
-}
-
 // ExpectNoProcess fails the test if any of a user's processes stays.
 func ExpectNoProcess(t testing.TB, user *testkit.User) {
 	t.Helper()
@@ -49,7 +35,7 @@ func ExpectNoProcess(t testing.TB, user *testkit.User) {
 			t.Log(left)
 		}
 	}()
-	Eventually(t, "all processes to end", func() bool {
+	testkit.Eventually(t, "all processes ended", func() bool {
 		left = Processes(user)
 		return len(left) == 0
 	})

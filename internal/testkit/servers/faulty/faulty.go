@@ -182,8 +182,11 @@ func (s *server) startWorker() {
 	if s.worker == "" {
 		return
 	}
-	child := exec.Command("sh", "-c", `trap "" TERM HUP; sleep 1000 & echo; wait`, s.worker)
+	child := exec.Command("sh", "-c", `trap "" TERM HUP; (echo; read never); exit`, s.worker)
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// It holds both ends of its input, which therefore outlasts the server.
+	in, out, _ := os.Pipe()
+	child.Stdin, child.ExtraFiles = in, []*os.File{out}
 	ready, _ := child.StdoutPipe()
 	if err := child.Start(); err != nil {
 		panic(err)
