@@ -14,7 +14,7 @@ const secret = "hunter2-zebra"
 func (o outcome) assertAbsent() {
 	o.t.Helper()
 	_, everything := stored(o.t, o.path)
-	for _, half := range strings.Split(secret, "-") {
+	for half := range strings.SplitSeq(secret, "-") {
 		if text := everything + o.report(); strings.Contains(text, half) {
 			o.t.Errorf("%q is in:\n%s", half, text)
 		}

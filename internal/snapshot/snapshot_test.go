@@ -233,7 +233,7 @@ func TestGitIgnoredAgreesWithGit(t *testing.T) {
 	repository.write("sub/.gitignore", "/here\n!again.o\n")
 	tr := &tree{TB: t, dir: repository.path("sub")}
 	tr.watch(Options{GitIgnored: true})
-	for _, name := range strings.Fields("a.o keep.o again.o top here x/here build/back x/build docs/a/b.tmp b.tmp local a.mine plain") {
+	for name := range strings.FieldsSeq("a.o keep.o again.o top here x/here build/back x/build docs/a/b.tmp b.tmp local a.mine plain") {
 		tr.write(name, "x")
 	}
 	changes, _, err := tr.watcher.Changes(t.Context())

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -75,7 +76,7 @@ func build(name, moduleDir, pkg string) (string, error) {
 	}
 	defer lock.Close()
 	command := exec.Command("go", "build", "-o", path, pkg)
-	command.Dir, command.Env = filepath.Join(checkout, moduleDir), append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED=0")
+	command.Dir, command.Env = filepath.Join(checkout, moduleDir), append(slices.Clip(startEnv), "CGO_ENABLED=0")
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build %s: %w\n%s", pkg, err, output)
 	}
