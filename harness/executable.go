@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
@@ -56,7 +57,20 @@ func (e *executable) close() {
 	}
 }
 
-func (e *executable) startHashing() { go func() { e.digest <- e.hash() }() }
+// lastHashed spares a suite from hashing one program for each of its scenarios.
+var lastHashed atomic.Pointer[struct{ version, digest string }]
+
+func (e *executable) startHashing() {
+	if last := lastHashed.Load(); last != nil && last.version == e.version && e.version != "" {
+		e.digest <- last.digest
+		return
+	}
+	go func() {
+		digest := e.hash()
+		lastHashed.Store(&struct{ version, digest string }{e.version, digest})
+		e.digest <- digest
+	}()
+}
 
 func (e *executable) hash() string {
 	info, err := e.file.Stat()

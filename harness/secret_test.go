@@ -80,6 +80,16 @@ func TestInputAtAPasswordPromptIsNotStored(t *testing.T) {
 	r.pass(prompt + "x-password: &p " + secret + "\nsteps:\n  - line: *p").assertAbsent()
 }
 
+func TestTheProgramGetsNothingOfTheKeepers(t *testing.T) {
+	inBothModes(t, func(_ *testing.T, r *trial) {
+		r.pass(`
+run: cat /proc/self/timerslack_ns /proc/self/status; ls /proc/self/fd
+expect:
+  output:
+    regex: ['\A50000$', 'CapAmb:\t0+$', 'CapInh:\t0+$', 'CapEff:\t0+[0-9a-f]{3}$', 'SigIgn:\t0+$', 'SigBlk:\t0+$', '^0 +1 +2 +3$']`)
+	})
+}
+
 func TestNothingElseIsInherited(t *testing.T) {
 	r := parallel(t)
 	r.setenv("PRIVATE=" + secret)

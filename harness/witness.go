@@ -1,11 +1,13 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/procwit/procwit/authority"
@@ -94,9 +96,12 @@ func (w *witness) watch(options snapshot.Options, skip func(string) bool) (err e
 // no event can overtake the first output.
 func (w *witness) start(command keeper.Command, header capture.Header) (err error) {
 	w.executable = openExecutable(command.Path)
-	if w.program, err = w.keeper.Spawn(command); err != nil {
+	// An exec can hang, as on a network disk, and only killing the keeper ends that.
+	started := context.AfterFunc(w.ctx, func() { _ = syscall.Kill(w.keeper.PID(), syscall.SIGKILL) })
+	w.program, err = w.keeper.Spawn(command)
+	if !started() || err != nil {
 		w.executable.close()
-		return err
+		return cmp.Or(context.Cause(w.ctx), err)
 	}
 	w.executable.startHashing()
 	header.Procwit, header.Permit = version.Number, describePermit(w.permit)

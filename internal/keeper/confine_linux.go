@@ -86,16 +86,23 @@ func (s *server) confineThread() error {
 	return s.installFilter(wanted)
 }
 
-// dropCapabilities leaves root only its ways with files, users and low ports.
-// Without new privileges an exec cannot bring the others back.
+// rootsOrdinaryCapabilities are its ways with files, users and low ports.
+var rootsOrdinaryCapabilities = [...]uintptr{
+	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID,
+	unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE,
+}
+
+// dropCapabilities leaves only those. Without new privileges an exec cannot bring the others back.
 func dropCapabilities() error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var held, kept [2]unix.CapUserData
 	if err := unix.Capget(&header, &held[0]); err != nil {
 		return err
 	}
-	const ordinary = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
-		1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_NET_BIND_SERVICE
+	var ordinary uint32
+	for _, capability := range rootsOrdinaryCapabilities {
+		ordinary |= 1 << capability
+	}
 	kept[0].Permitted, kept[0].Effective = held[0].Permitted&ordinary, held[0].Permitted&ordinary
 	return unix.Capset(&header, &kept[0])
 }

@@ -273,9 +273,9 @@ func (k *Keeper) close() (survivors []string, err error) {
 	}
 	if k.config.AsShell {
 		// Its tree is dealt with, and its exit is slow while the kernel drops the watch on the temp folder.
-		go k.link.reap()
+		go reap(k.link.pid)
 	} else {
-		k.link.reap()
+		reap(k.link.pid)
 	}
 	if problem := k.folder.remove(); problem != nil {
 		survivors = append(survivors, problem.Error())

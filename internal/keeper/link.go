@@ -37,10 +37,6 @@ type link struct {
 }
 
 func startLink(folder string, mode capture.Confinement, network authority.Network, sink func(time.Duration, capture.Event)) (*link, error) {
-	self, err := selfPath()
-	if err != nil {
-		return nil, err
-	}
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -50,17 +46,14 @@ func startLink(folder string, mode capture.Confinement, network authority.Networ
 	if l.wire, err = newWire(ours); err != nil {
 		return nil, err
 	}
-	attributes := &syscall.SysProcAttr{Setsid: true}
-	if mode == capture.ConfinementIsolated {
-		addNamespaces(attributes, network)
-	}
+	// A keeper needs two processors: one is held while its spawner waits for a verdict.
 	// The lifeline is all three standard files: it displaces none that the caller
 	// inherited, and a keeper's panic arrives as text.
-	l.pid, err = syscall.ForkExec(self, []string{keeperName}, &syscall.ProcAttr{
+	l.pid, err = forkKeeper(&syscall.ProcAttr{
 		Env:   []string{keeperVariable + "=:" + folder, "GOMAXPROCS=2"},
 		Files: []uintptr{theirs.Fd(), theirs.Fd(), theirs.Fd()},
-		Sys:   attributes,
-	})
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	}, mode, network)
 	if err != nil {
 		return nil, errors.Join(err, l.wire.conn.Close())
 	}
@@ -194,9 +187,9 @@ func (l *link) hangUp() {
 	<-l.done
 }
 
-func (l *link) reap() {
+func reap(pid int) {
 	for {
-		if _, err := syscall.Wait4(l.pid, nil, 0, nil); !errors.Is(err, syscall.EINTR) {
+		if _, err := syscall.Wait4(pid, nil, 0, nil); !errors.Is(err, syscall.EINTR) {
 			return
 		}
 	}
@@ -206,7 +199,7 @@ func (l *link) reap() {
 func (l *link) abandon() {
 	if l != nil {
 		_ = syscall.Kill(l.pid, syscall.SIGKILL)
-		l.reap()
+		reap(l.pid)
 		l.hangUp()
 	}
 }

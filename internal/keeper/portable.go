@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/procwit/procwit/authority"
 	"github.com/procwit/procwit/capture"
@@ -29,8 +30,15 @@ func Facilities() []Facility {
 	}}
 }
 
-func selfPath() (string, error)                             { return os.Executable() }
-func addNamespaces(*syscall.SysProcAttr, authority.Network) {}
+func setTimerSlack(time.Duration) {}
+
+func forkKeeper(attributes *syscall.ProcAttr, _ capture.Confinement, _ authority.Network) (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	return syscall.ForkExec(self, []string{keeperName}, attributes)
+}
 
 type platform struct{}
 

@@ -5,8 +5,6 @@ package keeper
 import (
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -93,33 +91,3 @@ func facility(name string, present bool, detail, remedy string) Facility {
 	return Facility{name, present, detail, remedy}
 }
 
-// selfPath stays right when the binary is replaced or deleted.
-func selfPath() (string, error) { return "/proc/self/exe", nil }
-
-func addNamespaces(attributes *syscall.SysProcAttr, network authority.Network) {
-	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID
-	if network == authority.Private {
-		attributes.Cloneflags |= unix.CLONE_NEWNET
-	}
-	if os.Geteuid() == 0 { // root keeps its way with the files of other users
-		attributes.UidMappings, attributes.GidMappings = everyID("/proc/self/uid_map"), everyID("/proc/self/gid_map")
-		attributes.GidMappingsEnableSetgroups = true
-		return
-	}
-	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE}
-}
-
-// everyID maps each id of the caller's user namespace to itself.
-func everyID(path string) []syscall.SysProcIDMap {
-	content, _ := os.ReadFile(path) // without it the keeper cannot mount, and the next mode is tried
-	var ranges []syscall.SysProcIDMap
-	for line := range strings.Lines(string(content)) {
-		var first, outside, count int
-		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil {
-			ranges = append(ranges, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: count})
-		}
-	}
-	return ranges
-}

@@ -6,9 +6,13 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/procwit/procwit/capture"
 )
+
+// usualSlack is how late Linux lets a timer fire by default.
+const usualSlack = 50 * time.Microsecond
 
 // startSpawner confines one thread, which then does all forking. Landlock,
 // seccomp and capabilities belong to a thread and pass to its children, so no
@@ -18,6 +22,7 @@ func (s *server) startSpawner() error {
 	confined := make(chan error)
 	go func() {
 		runtime.LockOSThread()
+		setTimerSlack(usualSlack)
 		confined <- s.confineThread()
 		for job := range s.spawner {
 			job()

@@ -102,6 +102,7 @@ func (s *server) hasUnreadInput() bool {
 }
 
 func pause(d time.Duration) {
+	setTimerSlack(usualSlack)
 	timeout := unix.NsecToTimeval(d.Nanoseconds())
 	_, _ = unix.Select(0, nil, nil, nil, &timeout) // a shorter pause does no harm
 }
