@@ -134,6 +134,16 @@ func (s *stream) giveUp() {
 	s.settled = len(s.text)
 }
 
+// hiddenAt returns the hidden bytes of the character at a place. What follows a
+// secret that ends in half a character may not have come yet, and must not count.
+func (s *stream) hiddenAt(at int) []byte {
+	end := at + 1
+	for end < min(len(s.marks), at+utf8.UTFMax) && s.marks[end]&insideSecret != 0 {
+		end++
+	}
+	return s.text[at:end]
+}
+
 func (s *stream) ready(size int) bool { return s.taken+size <= s.settled }
 
 // take returns the next size bytes, masked. They are valid until the next write.
@@ -153,7 +163,7 @@ func (s *stream) take(size int) []byte {
 			}
 		case utf8.RuneStart(s.text[at]):
 			out = append(out, MaskedCell...)
-			letter, _ := utf8.DecodeRune(s.text[at:])
+			letter, _ := utf8.DecodeRune(s.hiddenAt(at))
 			if kind := width.LookupRune(letter).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
 				out = append(out, MaskedCell...)
 			}

@@ -271,8 +271,9 @@ func (k *Keeper) close() (survivors []string, err error) {
 	if k.master != nil {
 		closeAll([]*os.File{k.master, k.slave})
 	}
-	if k.config.AsShell {
-		// Its tree is dealt with, and its exit is slow while the kernel drops the watch on the temp folder.
+	// Its exit takes 15 ms while the kernel drops a watch on the temp folder. Only a
+	// longer run waits for that, so that `time` counts the CPU of its tree.
+	if k.config.WatchedTemp != "" && time.Since(k.config.Epoch) < 300*time.Millisecond {
 		go reap(k.link.pid)
 	} else {
 		reap(k.link.pid)
