@@ -109,4 +109,4 @@ func (portable) Listeners(processes []Process) ([]Listener, error) {
 	return listeners, nil
 }
 
-func (portable) Readiness(int, os.FileInfo) Readiness { return Unknown }
+func (portable) Readiness(int, os.FileInfo, ...int) Readiness { return Unknown }

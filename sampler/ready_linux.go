@@ -17,7 +17,7 @@ import (
 // Readiness implements [Sampler]. Threads are read one after another, and one
 // may wake another that was already read. So a tree counts as blocked only if
 // a second pass shows that no thread has run since the first began.
-func (s *Procfs) Readiness(root int, terminal os.FileInfo) Readiness {
+func (s *Procfs) Readiness(root int, terminal os.FileInfo, parents ...int) Readiness {
 	type schedule struct{ path, counts string }
 	var (
 		schedules                []schedule
@@ -25,6 +25,9 @@ func (s *Procfs) Readiness(root int, terminal os.FileInfo) Readiness {
 		lives                    bool
 	)
 	descend([]int{root}, func(pid int) []int {
+		if pid == root && len(parents) > 0 {
+			return s.children(pid, parents)
+		}
 		threads := s.numbers(procPath(pid, "task"))
 		if pid == root {
 			return s.children(pid, threads)

@@ -23,7 +23,8 @@ type Sampler interface {
 	// Listeners returns the TCP ports on which processes listen.
 	Listeners(processes []Process) ([]Listener, error)
 	// Readiness says what the descendants of root are doing about the terminal.
-	Readiness(root int, terminal os.FileInfo) Readiness
+	// To name the only threads of root that can have children halves its cost.
+	Readiness(root int, terminal os.FileInfo, parents ...int) Readiness
 }
 
 // A Process is one live or unreaped process.

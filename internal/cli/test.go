@@ -111,7 +111,7 @@ it names, in parallel. The default is the current folder. A scenario without
 		},
 	}
 	flags.add(command, "run each scenario `N` times, to find flakes")
-	addCountFlag(command, "jobs", "j", "make `N` runs at a time (default: two for each core)", &flags.options.Jobs, mostJobs)
+	addCountFlag(command, "jobs", "j", "make `N` runs at a time (default: three for each core)", &flags.options.Jobs, mostJobs)
 	command.Flags().BoolVarP(&flags.options.Update, "update", "u", false, "write each golden from two runs that agree")
 	command.Flags().StringVar(&flags.junit, "junit", "", "also write the results to `FILE` as JUnit XML")
 	command.Flags().Func("shard", "run only part `I/N` of the scenarios, counted from 1", func(text string) error {

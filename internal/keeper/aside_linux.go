@@ -118,8 +118,11 @@ func isPrivileged(path string) bool {
 	if info.Mode()&fs.ModeSetuid != 0 && int(stat.Uid) != os.Geteuid() || info.Mode()&fs.ModeSetgid != 0 && int(stat.Gid) != os.Getegid() {
 		return true
 	}
+	if os.Geteuid() == 0 {
+		return false
+	}
 	_, err = unix.Getxattr(path, "security.capability", nil)
-	return err == nil && os.Geteuid() != 0
+	return err == nil
 }
 
 // isDebugger goes by a program's dynamic symbols, where no filter can catch its call to ptrace.

@@ -23,8 +23,12 @@ type platform struct {
 	// traps is what the seccomp filter hands to the keeper.
 	traps traps
 	// spawning is set while the spawner starts a tracee, and the reaper waits for that.
-	spawning atomic.Bool
+	spawning      atomic.Bool
+	spawnerThread int
 }
+
+// parentThreads are the keeper's threads that have children: the spawner, and the first, which adopts orphans.
+func (s *server) parentThreads() []int { return []int{s.spawnerThread, unix.Getpid()} }
 
 func (s *server) landlockVersion() int {
 	if s.MostLandlock > 0 {
@@ -53,6 +57,7 @@ func (s *server) takeOwnership() error {
 
 // confineThread restricts the calling thread and all that it will start.
 func (s *server) confineThread() error {
+	s.spawnerThread = unix.Gettid()
 	outer, enclosed := enclosingNetwork()
 	confined := s.Confinement != capture.ConfinementNone
 	tracing := s.wantsTracing() && !s.AsShell

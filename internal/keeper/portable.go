@@ -44,6 +44,7 @@ type platform struct{}
 
 func (*server) takeOwnership() error     { return nil }
 func (*server) confineThread() error     { return nil }
+func (*server) parentThreads() []int     { return nil }
 func (*server) seesListens() bool        { return false }
 func (*server) reach(path string) string { return path }
 func (*server) resumeRoot(int, bool)     {}

@@ -90,4 +90,3 @@ func facility(name string, present bool, detail, remedy string) Facility {
 	}
 	return Facility{name, present, detail, remedy}
 }
-

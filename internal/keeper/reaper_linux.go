@@ -29,6 +29,10 @@ func newReaper() *reaper {
 	action.flags &^= restart
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(doorbell), uintptr(unsafe.Pointer(&action)), 0, sizeofMask, 0, 0)
 
+	// Go would run a handler at each stop of each tracee, for nothing.
+	action.handler, action.flags = 0, 0 // SIG_DFL
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(syscall.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, sizeofMask, 0, 0)
+
 	// ps would call the keeper "exe".
 	name := []byte(keeperName + "\x00")
 	_ = unix.Prctl(unix.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0, 0, 0)
@@ -72,6 +76,7 @@ func (s *server) reap() {
 		case status.Stopped():
 			s.handleStop(tid, status)
 		default:
+			s.adoptEarly(tid)
 			s.forget(tid)
 			s.tree.reaped(tid, status, &usage)
 		}

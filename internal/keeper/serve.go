@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/procwit/procwit/capture"
+	"github.com/procwit/procwit/sampler"
 )
 
 // init makes any binary that imports this package able to be a keeper. It runs
@@ -30,7 +31,7 @@ func init() {
 		os.Exit(1)
 	}
 	s := &server{wire: lifeline, folder: folder, acks: make(chan struct{}), cut: make(chan struct{})}
-	s.tree, s.reaper = newTree(s), newReaper()
+	s.tree, s.reaper, s.inspector = newTree(s), newReaper(), sampler.New()
 	go func() {
 		s.serve()
 		s.cleanUp()
@@ -52,6 +53,8 @@ type server struct {
 	reaper   *reaper
 	spawner  chan func()
 	terminal *os.File // the slave
+	// inspector is the sampler of the goroutine that serves.
+	inspector sampler.Sampler
 	// made holds the writable roots that did not exist.
 	made     []string
 	released bool

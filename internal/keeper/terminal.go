@@ -76,11 +76,11 @@ func (s *server) awaitReadiness(want sampler.Readiness, within time.Duration) (s
 	if s.terminal != nil {
 		terminal, _ = s.terminal.Stat()
 	}
-	reader, start := sampler.New(), time.Now()
+	start := time.Now()
 	for {
 		// Input is looked at first: a thread that is blocked after it was read has dealt with it.
 		unread = s.hasUnreadInput()
-		state = reader.Readiness(os.Getpid(), terminal)
+		state = s.inspector.Readiness(os.Getpid(), terminal, s.parentThreads()...)
 		settled := state >= want && !unread || state == sampler.Idle
 		elapsed := time.Since(start)
 		if settled || elapsed >= within {

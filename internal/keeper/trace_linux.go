@@ -17,8 +17,8 @@ import (
 type tracer struct {
 	procfs  sampler.Procfs
 	tracees map[int]*tracee // by thread id
-	// early holds the threads that stopped before their parent reported them.
-	early map[int]bool
+	// early holds the first stop of each thread whose parent is yet to report it.
+	early map[int]syscall.WaitStatus
 	// debuggers remembers which executables are.
 	debuggers map[fileID]bool
 	// noticed holds the privileged programs that have had their notice.
@@ -34,7 +34,7 @@ type tracee struct {
 
 func (t *tracer) follow(tid, pid int) *tracee {
 	if t.tracees == nil {
-		t.tracees, t.early = map[int]*tracee{}, map[int]bool{}
+		t.tracees, t.early = map[int]*tracee{}, map[int]syscall.WaitStatus{}
 		t.debuggers, t.noticed = map[fileID]bool{}, map[string]bool{}
 	}
 	t.tracees[tid] = &tracee{pid: pid}
@@ -49,9 +49,11 @@ func (s *server) handleStop(tid int, status syscall.WaitStatus) {
 			s.tree.stopped(tid, signal)
 			return
 		}
-		facts := s.tracer.procfs.Thread(tid)
-		thread = s.born(tid, facts.PID, facts.Parent)
-		s.tracer.early[tid] = true
+		if _, waiting := s.tracer.early[tid]; !waiting && event == unix.PTRACE_EVENT_STOP {
+			s.tracer.early[tid] = status
+			return
+		}
+		thread = s.adopt(tid) // it has been killed
 	}
 	resume, deliver := unix.PTRACE_CONT, syscall.Signal(0)
 	switch event {
@@ -64,6 +66,7 @@ func (s *server) handleStop(tid int, status syscall.WaitStatus) {
 		// Whichever thread called exec goes on as the first.
 		if former, err := unix.PtraceGetEventMsg(tid); err == nil && int(former) != tid {
 			s.forget(int(former))
+			s.adoptEarly(int(former))
 		}
 		s.executed(tid)
 	case unix.PTRACE_EVENT_EXIT:
@@ -86,12 +89,31 @@ func (s *server) forked(tid, pid, event int) {
 	message, err := unix.PtraceGetEventMsg(tid)
 	switch child := int(message); {
 	case err != nil:
-	case s.tracer.early[child]:
-		delete(s.tracer.early, child)
+	case s.tracer.tracees[child] != nil: // it was adopted
 	case event == unix.PTRACE_EVENT_CLONE && unix.Tgkill(pid, child, 0) == nil:
 		s.born(child, pid, 0)
 	case unix.Kill(child, 0) != unix.ESRCH:
 		s.born(child, child, pid)
+	}
+	if status, waiting := s.tracer.early[int(message)]; waiting && err == nil {
+		delete(s.tracer.early, int(message))
+		s.handleStop(int(message), status)
+	}
+}
+
+// adopt follows a thread without its parent's report, which is slower.
+func (s *server) adopt(tid int) *tracee {
+	delete(s.tracer.early, tid)
+	facts := s.tracer.procfs.Thread(tid)
+	return s.born(tid, facts.PID, facts.Parent)
+}
+
+// adoptEarly is for when a thread has died, since one that is killed in a fork reports nothing.
+func (s *server) adoptEarly(dead int) {
+	delete(s.tracer.early, dead)
+	for tid, status := range s.tracer.early {
+		s.adopt(tid)
+		s.handleStop(tid, status)
 	}
 }
 

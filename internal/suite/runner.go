@@ -23,7 +23,7 @@ type Options struct {
 	// Repeat is how often each scenario runs. The default is once; under Update
 	// it is at least twice; and for [Runner.Versus] three times on each side.
 	Repeat int
-	// Jobs is how many runs go on at once. The default is two for each core,
+	// Jobs is how many runs go on at once. The default is three for each core,
 	// since a run spends much of its time waiting.
 	Jobs int
 	// Artifacts is the folder for the captures that are kept. The default is a
@@ -50,7 +50,7 @@ func NewRunner(options Options) *Runner {
 // inParallel begins work for 0 to count-1 in order, at most jobs at a time.
 func inParallel(count, jobs int, work func(i int)) {
 	var group errgroup.Group
-	group.SetLimit(cmp.Or(jobs, 2*runtime.GOMAXPROCS(0)))
+	group.SetLimit(cmp.Or(jobs, 3*runtime.GOMAXPROCS(0)))
 	for i := range count {
 		group.Go(func() error { work(i); return nil })
 	}
