@@ -35,7 +35,7 @@ func (s *scan) readFile(parent folder, path string, old, e *entry) (*capture.Tex
 	if s.hashed.Add(e.size) > mostTotal {
 		return nil, fmt.Errorf("more than %d GiB changed", mostTotal>>30)
 	}
-	buffer := buffers.Get().(*[bufferSize]byte) //nolint:errcheck // the pool holds nothing else
+	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
 	size, err := s.hashFile(parent.fd, e, buffer[:])
 	if err != nil {
@@ -136,7 +136,7 @@ func openFolder(path string) (int, error) {
 
 // readNames lists a folder, and gives up once it has more than most names.
 func readNames(fd, most int) (names []string, err error) {
-	buffer := buffers.Get().(*[bufferSize]byte) //nolint:errcheck // the pool holds nothing else
+	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
 	for len(names) <= most {
 		var n int

@@ -50,7 +50,7 @@ var built sync.Map // name → func() (string, error)
 func Build(t testing.TB, name, moduleDir, pkg string) string {
 	t.Helper()
 	once, _ := built.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name, moduleDir, pkg) }))
-	path, err := once.(func() (string, error))() //nolint:errcheck // the type is stored just above
+	path, err := once.(func() (string, error))()
 	if err != nil {
 		t.Fatal(err)
 	}
