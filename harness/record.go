@@ -182,6 +182,12 @@ func (r *recording) startOnTerminal(command keeper.Command, start func(keeper.Co
 		r.redirected = &lineEnds{show: show}
 		show = r.redirected.write
 	}
+	if isTerminal(r.console.display) && !isTerminal(r.options.Stderr) {
+		if command.Stderr, err = r.pipe(capture.Stderr, 0, r.showOn(r.options.Stderr)); err != nil {
+			return err
+		}
+		defer command.Stderr.Close()
+	}
 	r.console.lendModes(r.terminal)
 	if r.console.eager {
 		r.console.takeKeyboard()

@@ -170,8 +170,11 @@ steps:
   - line: $P record -o piped.pwcap -- sh -c 'test -t 1 || read x; echo "got $x"' >file
   - line: typed
   - wait: "shell> "
+  - line: $P record -o split.pwcap -- sh -c 'echo shown$((1+2)); echo aside >&2' 2>errors
+  - wait: shown3
+  - wait: "shell> "
   - line: stty -a; exit
-expect: {output: " icanon ", files: {file: {equals: "got typed\n"}}}`)
+expect: {output: " icanon ", files: {file: {equals: "got typed\n"}, errors: {equals: "aside\n"}}}`)
 }
 
 func TestRecordKeepsOrEndsDaemons(t *testing.T) {
