@@ -20,18 +20,31 @@ type reaper struct{ jobs chan func() }
 // doorbell interrupts the reaper's wait4. Go catches this signal and does nothing.
 const doorbell = syscall.SIGUSR2
 
+// A signalAction is struct sigaction, as the kernel has it. The zero value is the default action.
+type signalAction struct{ handler, flags, restorer, mask uint64 }
+
+// swapAction sets a signal's action unless next is nil, and returns the one before.
+func swapAction(signal syscall.Signal, next *signalAction) (before signalAction) {
+	const sizeofMask = 8
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(next)), uintptr(unsafe.Pointer(&before)), sizeofMask, 0, 0)
+	return before
+}
+
 func newReaper() *reaper {
-	var action struct { // struct sigaction, as the kernel has it
-		handler, flags, restorer, mask uint64
-	}
-	const restart, sizeofMask = 0x10000000, 8 // SA_RESTART
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(doorbell), 0, uintptr(unsafe.Pointer(&action)), sizeofMask, 0, 0)
-	action.flags &^= restart
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(doorbell), uintptr(unsafe.Pointer(&action)), 0, sizeofMask, 0, 0)
+	const restart, ignore = 0x10000000, 1 // SA_RESTART, SIG_IGN
+	ring := swapAction(doorbell, nil)
+	ring.flags &^= restart
+	swapAction(doorbell, &ring)
 
 	// Go would run a handler at each stop of each tracee, for nothing.
-	action.handler, action.flags = 0, 0 // SIG_DFL
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(syscall.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, sizeofMask, 0, 0)
+	swapAction(syscall.SIGCHLD, &signalAction{})
+
+	// Go leaves the C library's own signals as it found them, and make leaves them ignored.
+	for signal := syscall.Signal(32); signal <= 34; signal++ {
+		if swapAction(signal, nil).handler == ignore {
+			swapAction(signal, &signalAction{})
+		}
+	}
 
 	// ps would call the keeper "exe".
 	name := []byte(keeperName + "\x00")
