@@ -25,6 +25,7 @@ test-portable:
 # For root: the tests again, as the user nobody.
 test-unprivileged:
 	tools/test-unprivileged.sh
+	GOFLAGS=-tags=e2e tools/test-unprivileged.sh ./harness -test.run Toolchains
 
 lint: $(GOLANGCI_LINT)
 	go vet -tags e2e ./...

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -45,10 +46,14 @@ type Writer struct {
 	out  io.Writer
 	file *destination // nil unless made by Create
 
-	mu     sync.Mutex
-	lines  []byte
+	// These belong to whoever stores a frame, and only one does at a time.
 	frame  []byte
 	digest hash.Hash
+
+	mu           sync.Mutex
+	lines, spare []byte
+	// stored is set while a frame is stored in the background.
+	stored chan error
 	last   time.Duration
 	timer  *time.Timer
 	err    error
@@ -81,8 +86,10 @@ func (w *Writer) Add(at time.Duration, event Event) error {
 	switch {
 	case err != nil:
 		w.lines, w.err = w.lines[:start], writeError(w.name, err)
-	case first || len(w.lines) >= frameSize:
+	case first:
 		w.flush()
+	case len(w.lines) >= frameSize:
+		w.flushBehind()
 	case w.timer == nil:
 		w.timer = time.AfterFunc(flushAfter, w.flushLate)
 	}
@@ -99,15 +106,34 @@ func (w *Writer) flushLate() {
 }
 
 func (w *Writer) flush() {
-	if len(w.lines) == 0 || w.err != nil {
+	if w.awaitStored(); len(w.lines) > 0 && w.err == nil {
+		w.err, w.lines = w.store(w.lines), w.lines[:0]
+	}
+}
+
+// flushBehind stores a full frame on another core, while the next one fills.
+func (w *Writer) flushBehind() {
+	if w.awaitStored(); w.err != nil {
 		return
 	}
-	w.digest.Write(w.lines)
-	w.frame = compress(w.frame[:0], w.lines)
-	w.lines = w.lines[:0]
-	if _, err := w.out.Write(w.frame); err != nil {
-		w.err = writeError(w.name, err)
+	full, stored := w.lines, make(chan error, 1)
+	w.lines, w.spare, w.stored = w.spare[:0], full, stored
+	go func() { stored <- w.store(full) }()
+}
+
+func (w *Writer) awaitStored() {
+	if w.stored != nil {
+		w.err, w.stored = cmp.Or(w.err, <-w.stored), nil
 	}
+}
+
+func (w *Writer) store(lines []byte) error {
+	w.digest.Write(lines)
+	w.frame = compress(w.frame[:0], lines)
+	if _, err := w.out.Write(w.frame); err != nil {
+		return writeError(w.name, err)
+	}
+	return nil
 }
 
 // Close seals the capture and returns its id. complete is false for a run that
@@ -142,6 +168,7 @@ func (w *Writer) Discard() {
 }
 
 func (w *Writer) stop() {
+	w.awaitStored()
 	w.closed = true
 	if w.timer != nil {
 		w.timer.Stop()
