@@ -116,11 +116,19 @@ func (t *tree) read() []sampler.Process {
 		t.last = processes
 	}
 	for _, p := range processes {
-		if name := t.named(p); name != "" && p.PID != t.server && alive(p) && !t.knows(p) {
+		if name := t.named(p); name != "" && p.PID != t.server && alive(p) && !t.knows(p) && !justForked(p, processes) {
 			t.workers = append(t.workers, worker{pid: p.PID, start: p.Start, name: name})
 		}
 	}
 	return processes
+}
+
+// justForked says that p still bears its parent's command line. A worker's child
+// does until its exec, and must not be taken for a second worker.
+func justForked(p sampler.Process, processes []sampler.Process) bool {
+	return slices.ContainsFunc(processes, func(parent sampler.Process) bool {
+		return parent.PID == p.Parent && slices.Equal(parent.Argv, p.Argv)
+	})
 }
 
 // stillAlive asks after the worker itself: a walk of the tree can miss a process whose sibling is exiting.

@@ -90,6 +90,9 @@ for round = 1, plan.kills do
   end
   local wrong = answer()
   assert(vim.wait(patience, function() return not vim.uv.fs_stat('/proc/' .. old) end, 1), 'the old server stays')
+  -- A launcher's child can answer for a moment longer, so the next answer must come after the crash.
+  local captures = vim.env.XDG_STATE_HOME .. '/procwit/crashes/*.pwcap'
+  assert(vim.wait(patience, function() return #vim.fn.glob(captures, true, true) >= round end, 1), 'the kill was not noticed')
   wrong = wrong or ask()()
   assert(not wrong, 'round ' .. round .. ': ' .. (wrong or ''))
   if round == plan.kills - 2 then
