@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/procwit/procwit/capture"
 	"github.com/procwit/procwit/internal/fault"
 	"github.com/procwit/procwit/internal/keeper"
@@ -52,7 +54,7 @@ func (b *Binding) install(run string, caller environment, tracing capture.Tracin
 	if installed.linked = len(b.Argv) == 1 && keeper.TriesTracing(tracing) && runsUnderAnyName(path); installed.linked {
 		err = os.Symlink(path, installed.path())
 	} else {
-		script := "#!/bin/sh\n: >" + shellWords(installed.mark()) + "\nexec " + shellWords(append([]string{path}, b.Argv[1:]...)...) + " \"$@\"\n"
+		script := "#!/bin/sh\n: >" + shellquote.Join(installed.mark()) + "\nexec " + shellquote.Join(append([]string{path}, b.Argv[1:]...)...) + " \"$@\"\n"
 		err = writeExecutable(installed.path(), script)
 	}
 	if err != nil {
@@ -86,14 +88,6 @@ func runsUnderAnyName(path string) bool {
 	defer file.Close()
 	magic, _ := io.ReadAll(io.LimitReader(file, int64(len(elf.ELFMAG))))
 	return string(magic) == elf.ELFMAG
-}
-
-func shellWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
 }
 
 // ran must be asked while the run's folder is still there.
